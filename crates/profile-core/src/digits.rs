@@ -1,0 +1,101 @@
+//! Numbers in text, read and written without `str` or `fmt`.
+
+/// The decimal number at the start of `text`, and what follows it.
+/// `None` if there is no digit, or if the number does not fit.
+#[inline]
+pub fn decimal(text: &[u8]) -> Option<(u64, &[u8])> {
+    number::<10>(text)
+}
+
+/// Like [`decimal`], for hex digits of either case, without `0x`.
+#[inline]
+pub fn hex(text: &[u8]) -> Option<(u64, &[u8])> {
+    number::<16>(text)
+}
+
+/// The value of each byte as a digit; 16 or more if it is none.
+const DIGIT_VALUES: [u8; 256] = {
+    let mut values = [u8::MAX; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        if let Some(value) = (byte as u8 as char).to_digit(16) {
+            values[byte] = value as u8;
+        }
+        byte += 1;
+    }
+    values
+};
+
+#[inline]
+fn number<const RADIX: u64>(text: &[u8]) -> Option<(u64, &[u8])> {
+    let digit = |byte: u8| Some(u64::from(DIGIT_VALUES[usize::from(byte)])).filter(|&d| d < RADIX);
+    let (&first, mut rest) = text.split_first()?;
+    let mut value = digit(first)?;
+    while let Some((&byte, after)) = rest.split_first()
+        && let Some(digit) = digit(byte)
+    {
+        value = value.checked_mul(RADIX)?.checked_add(digit)?;
+        rest = after;
+    }
+    Some((value, rest))
+}
+
+/// Appends `value` in decimal.
+#[inline]
+pub fn push_decimal(out: &mut Vec<u8>, value: u64) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+/// Appends `value` in lower-case hex, without padding or `0x`.
+#[inline]
+pub fn push_hex(out: &mut Vec<u8>, value: u64) {
+    push_hex_with(out, value, b"0123456789abcdef");
+}
+
+/// Appends `value` in upper-case hex, without padding or `0x`.
+#[inline]
+pub fn push_upper_hex(out: &mut Vec<u8>, value: u64) {
+    push_hex_with(out, value, b"0123456789ABCDEF");
+}
+
+#[inline]
+fn push_hex_with(out: &mut Vec<u8>, value: u64, digits: &[u8; 16]) {
+    let len = (value | 1).ilog2() / 4 + 1;
+    out.extend((0..len).rev().map(|place| digits[(value >> (4 * place)) as usize & 15]));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_every_length_round_trip() {
+        let powers = (0..64).map(|bit| 1 << bit).chain((0..20).map(|power| 10u64.pow(power)));
+        for value in powers.flat_map(|power| [power - 1, power]).chain([u64::MAX]) {
+            let mut text = Vec::new();
+            push_decimal(&mut text, value);
+            text.push(b' ');
+            push_hex(&mut text, value);
+            text.push(b' ');
+            push_upper_hex(&mut text, value);
+            assert_eq!(text, format!("{value} {value:x} {value:X}").as_bytes());
+            let (first, rest) = decimal(&text).unwrap();
+            let (second, rest) = hex(&rest[1..]).unwrap();
+            assert_eq!((first, second, hex(&rest[1..])), (value, value, Some((value, &b""[..]))));
+        }
+    }
+
+    #[test]
+    fn leading_zeros_do_not_overflow() {
+        assert_eq!(decimal(b"0000000000000000000000007a"), Some((7, &b"a"[..])));
+        assert_eq!(hex(b"000000000000000000000000Ag"), Some((10, &b"g"[..])));
+    }
+
+    #[test]
+    fn no_digit_or_too_many_is_no_number() {
+        for text in ["", "-1", " 1", "a", "18446744073709551616"] {
+            assert_eq!(decimal(text.as_bytes()), None, "{text}");
+        }
+        assert_eq!(hex(b"10000000000000000"), None);
+    }
+}

@@ -1,0 +1,150 @@
+//! One input: a file, a pipe or standard input, compressed or not.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::ops::Deref;
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+use profile_core::FileKind;
+
+use super::compression::{Compression, Stream};
+use super::progress::Progress;
+use crate::display_path;
+
+/// An open input. Reading it gives its bytes, unpacked.
+pub struct Source {
+    /// The first bytes, which were read to tell what this is, and then the rest.
+    bytes: io::Chain<io::Cursor<Vec<u8>>, Stream>,
+    /// The file, if `bytes` is all of it as it lies on disk.
+    mappable: Option<Raw>,
+}
+
+impl Source {
+    /// Opens `path`; `-` is standard input.
+    pub fn open(path: &Path) -> io::Result<Source> {
+        Source::open_with_progress(path, None)
+    }
+
+    /// What messages call the input at `path`.
+    pub fn name(path: &Path) -> String {
+        if is_stdin(path) { "<stdin>".into() } else { display_path(path) }
+    }
+
+    pub(super) fn open_with_progress(
+        path: &Path,
+        progress: Option<Arc<Progress>>,
+    ) -> io::Result<Source> {
+        let mut file = if is_stdin(path) {
+            File::from(io::stdin().as_fd().try_clone_to_owned()?)
+        } else {
+            File::open(path)?
+        };
+        let is_regular = file.metadata()?.is_file();
+        let is_whole_file = is_regular && file.stream_position()? == 0;
+        #[cfg(target_os = "linux")]
+        if !is_regular {
+            // A wider pipe lets the writer run on while we parse. It is only a wish.
+            let _ = nix::fcntl::fcntl(&file, nix::fcntl::F_SETPIPE_SZ(1 << 20));
+        }
+        let raw = Raw { file: Arc::new(file), progress };
+        let source = Source::peeking(Box::new(raw.clone()))?;
+        match Compression::of(source.head()) {
+            Some(compression) => Source::peeking(compression.unpack(Box::new(source))?),
+            None => Ok(Source { mappable: is_whole_file.then_some(raw), ..source }),
+        }
+    }
+
+    fn peeking(mut stream: Stream) -> io::Result<Source> {
+        let mut head = Vec::with_capacity(FileKind::HEAD_LEN);
+        stream.by_ref().take(FileKind::HEAD_LEN as u64).read_to_end(&mut head)?;
+        if head.len() < FileKind::HEAD_LEN {
+            // A terminal would wait for a second end of input.
+            stream = Box::new(io::empty());
+        }
+        Ok(Source { bytes: io::Cursor::new(head).chain(stream), mappable: None })
+    }
+
+    /// The first [`FileKind::HEAD_LEN`] bytes, or all if there are fewer.
+    pub fn head(&self) -> &[u8] {
+        self.bytes.get_ref().0.get_ref()
+    }
+
+    /// What the input is.
+    pub fn kind(&self) -> FileKind {
+        FileKind::of(self.head())
+    }
+
+    /// Whether there is nothing in it but, at most, a byte order mark and a few blank lines.
+    pub fn is_blank(&self) -> bool {
+        self.head().len() < FileKind::HEAD_LEN
+            && profile_core::text::lines(self.head()).next().is_none()
+    }
+
+    /// All the bytes of a source that was not read from: mapped where possible, else read.
+    #[allow(unsafe_code)]
+    pub fn into_contents(mut self) -> io::Result<Contents> {
+        if let Some(Raw { file, progress }) = &self.mappable
+            && self.head().len() == FileKind::HEAD_LEN
+            // SAFETY: the file must not change while it is mapped. Our own tools replace files by
+            // renaming; as with any linker, truncation by another process ends the run with SIGBUS.
+            && let Ok(map) = unsafe { Mmap::map(&**file) }
+        {
+            if let Some(progress) = progress {
+                progress.advance(map.len().saturating_sub(FileKind::HEAD_LEN));
+            }
+            return Ok(Contents(Storage::Mapped(map)));
+        }
+        let mut bytes = Vec::new();
+        self.read_to_end(&mut bytes)?;
+        Ok(Contents(Storage::Read(bytes)))
+    }
+}
+
+impl Read for Source {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.bytes.read(buffer)
+    }
+}
+
+pub(super) fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// The bytes of a file before unpacking, which are what the progress bar counts.
+#[derive(Clone)]
+struct Raw {
+    file: Arc<File>,
+    progress: Option<Arc<Progress>>,
+}
+
+impl Read for Raw {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.file.read(buffer)?;
+        if let Some(progress) = &self.progress {
+            progress.advance(len);
+        }
+        Ok(len)
+    }
+}
+
+/// A whole input in memory.
+pub struct Contents(Storage);
+
+enum Storage {
+    Mapped(Mmap),
+    Read(Vec<u8>),
+}
+
+impl Deref for Contents {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.0 {
+            Storage::Mapped(map) => map,
+            Storage::Read(bytes) => bytes,
+        }
+    }
+}

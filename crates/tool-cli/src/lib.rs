@@ -1,0 +1,70 @@
+//! What every pgokit tool does the same way: arguments, inputs, output, progress and exit status.
+//!
+//! A tool's `main` hands [`run`] a function of its clap arguments. That function reads through
+//! [`Source`] (one file) or [`InputList`] (the inputs of a merge), writes through [`Output`], and
+//! speaks through [`warn`] and the error that it returns.
+
+mod args;
+mod input;
+mod output;
+mod report;
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use anyhow::Context;
+
+use crate::args::{CommonArgs, Request};
+pub use crate::input::{Contents, InputArgs, InputList, Source, wrong_kind};
+pub use crate::output::{Output, Writer};
+pub use crate::report::{UsageError, display_path, warn};
+
+/// Parses the command line, runs `tool` on a pool of threads, and reports how it went.
+///
+/// An error is printed as one line and gives status 1, or 2 for a [`UsageError`]. A closed pipe
+/// ends the run quietly.
+pub fn run<A: clap::Parser>(tool: impl FnOnce(A) -> anyhow::Result<ExitCode>) -> ExitCode {
+    let command = A::command();
+    report::set_tool_name(command.get_name());
+    let result = args::parse(command, std::env::args_os()).and_then(|request| match request {
+        Request::Print(text) => {
+            Output::stdout().write(|out| out.write_all(&text))?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Request::Run(common, arguments) => run_timed(&common, || tool(arguments)),
+    });
+    result.unwrap_or_else(|error| report::failure(&error))
+}
+
+fn run_timed(
+    common: &CommonArgs,
+    tool: impl FnOnce() -> anyhow::Result<ExitCode>,
+) -> anyhow::Result<ExitCode> {
+    let trace = common.time_trace.as_deref().map(|path| Output::new(Some(path))).transpose()?;
+    if trace.is_some() {
+        timing::enable(timing::Detail::Spans);
+    } else if common.time {
+        timing::enable(timing::Detail::Totals);
+    }
+    let threads = match common.threads {
+        0 => std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
+        threads => usize::from(threads),
+    };
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .use_current_thread()
+        .build_global()
+        .with_context(|| format!("cannot start {threads} threads; ask for fewer with -j"))?;
+
+    let status = tool()?;
+
+    let recording = timing::recording();
+    if common.time {
+        recording.write_report(report::tool_name(), &mut io::BufWriter::new(io::stderr()))?;
+    }
+    if let Some(trace) = trace {
+        trace.write(|out| recording.write_trace(report::tool_name(), out))?;
+    }
+    Ok(status)
+}

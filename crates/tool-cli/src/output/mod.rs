@@ -1,0 +1,153 @@
+//! Where the result goes. A file is replaced only by a complete result.
+
+mod signals;
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use tempfile::NamedTempFile;
+
+use self::signals::RemoveOnSignal;
+use crate::{UsageError, display_path};
+
+/// What a result is written to. It is buffered.
+pub type Writer<'a> = dyn Write + Send + 'a;
+
+/// The destination of a result. Nothing is touched until [`Output::write`].
+#[derive(Debug)]
+pub struct Output {
+    name: String,
+    destination: Destination,
+    /// What is there now.
+    existing: Option<Metadata>,
+}
+
+#[derive(Debug)]
+enum Destination {
+    Stdout,
+    /// A device, a FIFO or an inherited descriptor, which cannot be replaced.
+    Direct(PathBuf),
+    /// A regular file, present or not, with symbolic links followed.
+    Replace(PathBuf),
+}
+
+impl Output {
+    /// Standard output.
+    pub fn stdout() -> Output {
+        let existing = stdout_file().and_then(|file| file.metadata()).ok();
+        Output { name: "<stdout>".into(), destination: Destination::Stdout, existing }
+    }
+
+    /// The output that `-o` names; without a path, or with `-`, standard output.
+    ///
+    /// A file that cannot be created fails here, before hours of work go into it.
+    pub fn new(path: Option<&Path>) -> anyhow::Result<Output> {
+        let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+            return Ok(Output::stdout());
+        };
+        let name = display_path(path);
+        let existing = match fs::metadata(path) {
+            Ok(file) if file.is_dir() => {
+                bail!("{name}: this is a directory; the output must be a file")
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            other => Some(other.with_context(|| name.clone())?),
+        };
+        let destination = match follow_links(path) {
+            Some(target) if existing.as_ref().is_none_or(Metadata::is_file) => {
+                temporary_beside(&target).with_context(|| name.clone())?;
+                Destination::Replace(target)
+            }
+            _ => Destination::Direct(path.to_owned()),
+        };
+        Ok(Output { name, destination, existing })
+    }
+
+    /// Fails if the output is a terminal, which a binary format would garble.
+    /// `remedy` says how to get text instead, as in "or ask for --text".
+    pub fn refuse_terminal(&self, remedy: &str) -> Result<(), UsageError> {
+        if matches!(self.destination, Destination::Stdout) && io::stdout().is_terminal() {
+            return Err(UsageError(format!(
+                "binary output does not go to a terminal; give -o FILE {remedy}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Has `write` produce the whole result. If that fails, or the process is interrupted, an
+    /// existing file stays as it was.
+    pub fn write(
+        self,
+        write: impl FnOnce(&mut Writer<'_>) -> io::Result<()>,
+    ) -> anyhow::Result<()> {
+        let fill = |file: &File| {
+            let mut out = BufWriter::with_capacity(64 << 10, file);
+            write(&mut out)?;
+            out.flush()
+        };
+        let result = match &self.destination {
+            Destination::Stdout => stdout_file().and_then(|file| fill(&file)),
+            Destination::Direct(path) => {
+                File::options().append(true).open(path).and_then(|file| fill(&file))
+            }
+            Destination::Replace(path) => {
+                temporary_beside(path).and_then(|(temporary, _cleanup)| {
+                    if let Some(existing) = &self.existing {
+                        temporary.as_file().set_permissions(existing.permissions())?;
+                    }
+                    fill(temporary.as_file())?;
+                    let (file, temporary) = temporary.into_parts();
+                    // Network file systems report a failed write only now, and `drop` would hide it.
+                    nix::unistd::close(file)?;
+                    Ok(temporary.persist(path)?)
+                })
+            }
+        };
+        result.context(self.name)
+    }
+
+    /// Whether `file` is the regular file that the result will replace or go into.
+    pub(crate) fn is_same_file(&self, file: &Metadata) -> bool {
+        let is_file = |ours: &Metadata| {
+            ours.is_file() && (ours.dev(), ours.ino()) == (file.dev(), file.ino())
+        };
+        self.existing.as_ref().is_some_and(is_file)
+    }
+}
+
+/// Standard output without the standard library's line buffer, which scans every byte.
+fn stdout_file() -> io::Result<File> {
+    io::stdout().as_fd().try_clone_to_owned().map(File::from)
+}
+
+/// The file that `path` leads to, present or not. `None` if it stands for an open descriptor, as
+/// `/dev/stdout` does: whoever opened that would not see a replacement.
+fn follow_links(path: &Path) -> Option<PathBuf> {
+    let mut path = path.to_owned();
+    // `fs::metadata` has already refused a circle of links.
+    while !path.starts_with("/dev/fd") && !path.starts_with("/proc/self/fd") {
+        match fs::read_link(&path) {
+            Ok(target) => path.set_file_name(target),
+            Err(_) => return Some(path),
+        }
+    }
+    None
+}
+
+fn temporary_beside(path: &Path) -> io::Result<(NamedTempFile, RemoveOnSignal)> {
+    let directory =
+        path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut cleanup = None;
+    let temporary =
+        tempfile::Builder::new().prefix(".pgokit-").suffix(".tmp").make_in(directory, |path| {
+            drop(cleanup.take());
+            cleanup = Some(RemoveOnSignal::new(path)?);
+            // Unlike tempfile's own files, this gets the mode of an ordinary new file.
+            File::create_new(path)
+        })?;
+    Ok((temporary, cleanup.expect("the file was made by the closure above")))
+}

@@ -1,0 +1,4 @@
+//! End-to-end and property tests, as one program with a module for each tool.
+
+// Test helpers fail on the spot, like the tests that call them.
+#![allow(clippy::unwrap_used)]

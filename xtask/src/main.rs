@@ -1,0 +1,26 @@
+//! The project's chores: `cargo xtask --help` lists them.
+
+// Progress goes to a person, and a panic on a closed pipe loses nothing.
+#![allow(clippy::print_stdout)]
+
+mod compat;
+mod shell;
+
+use clap::Parser;
+
+/// The project's chores.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Compare the tools with the real LLVM 22, on programs built and profiled on the spot
+    Compat {
+        /// Run only the checks whose names start so
+        prefixes: Vec<String>,
+    },
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Compat { prefixes } => compat::run(&prefixes),
+    }
+}
