@@ -24,5 +24,5 @@ pub use cursor::{Cursor, CursorError};
 pub use guid::Guid;
 pub use inputs::{InputId, Inputs};
 pub use kind::FileKind;
-pub use ordered::write_in_order;
+pub use ordered::{batches, write_in_order};
 pub use position::{InputError, Located, Position};

@@ -41,6 +41,24 @@ pub fn write_in_order<P: Send>(
     turn.into_inner().result
 }
 
+/// Groups `items` into pieces for [`write_in_order`]. A piece ends once its sizes add up to `size`.
+pub fn batches<T>(
+    mut items: impl Iterator<Item = T>,
+    size: usize,
+    size_of: impl Fn(&T) -> usize,
+) -> impl Iterator<Item = Vec<T>> {
+    std::iter::from_fn(move || {
+        let (mut batch, mut filled) = (Vec::new(), 0);
+        while filled < size
+            && let Some(item) = items.next()
+        {
+            filled += size_of(&item);
+            batch.push(item);
+        }
+        (!batch.is_empty()).then_some(batch)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 
 use crate::text::strip_bom;
+use crate::{InputError, Position};
 
 /// The longest line of a line-based format.
 pub const MAX_LINE_LEN: usize = 64 << 20;
@@ -25,6 +26,15 @@ pub enum ChunkError {
         /// The [`Cut::MAX_LEN`] that was passed.
         limit: usize,
     },
+}
+
+impl ChunkError {
+    /// The error of an input of which `lines` were read. Only a long record has a line of its own.
+    pub fn after_line<E: From<Self>>(self, lines: u64, input: String) -> InputError<E> {
+        let position =
+            matches!(self, ChunkError::TooLong { .. }).then_some(Position::Line(lines + 1));
+        InputError { input, position, error: self.into() }
+    }
 }
 
 /// A format's rule for where a chunk may end.

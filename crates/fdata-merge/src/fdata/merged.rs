@@ -1,0 +1,136 @@
+//! The result of a merge, in the order in which it is written.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use bolt_profile::fdata::{Header, Location, Record, unescape};
+use profile_core::names::NameId;
+use rayon::prelude::*;
+
+use super::Warning;
+use super::totals::{Entry, Totals};
+use crate::{Measure, Ranking};
+
+/// Merged records, sorted by source name and offset and then by target, with memory records last.
+#[derive(Debug)]
+pub struct Merged {
+    /// The inputs' headers in one.
+    pub header: Header,
+    /// What the user should be told.
+    pub warnings: Vec<Warning>,
+    /// Sorted by name. An entry's `to_name` is a place in this list.
+    functions: Vec<Function>,
+}
+
+#[derive(Debug)]
+struct Function {
+    name: Box<[u8]>,
+    entries: Vec<Entry>,
+}
+
+/// Consecutive records of the output that start in one function.
+type Run<'a> = (&'a [u8], &'a [Entry]);
+
+/// About how many bytes are formatted at a time.
+const PIECE_LEN: usize = 256 << 10;
+
+impl Merged {
+    pub(super) fn new(header: Header, totals: Totals, warnings: Vec<Warning>) -> Merged {
+        let mut functions: Vec<_> = totals.into_functions().enumerate().collect();
+        functions.par_sort_unstable_by(|(_, a), (_, b)| a.0.cmp(&b.0));
+        let mut places = vec![NameId::default(); functions.len()];
+        for (place, &(id, _)) in (0..).zip(&functions) {
+            places[id] = NameId(place);
+        }
+        let functions = functions.into_par_iter().map(|(_, (name, entries))| {
+            let mut entries: Vec<Entry> = entries.into_iter().collect();
+            entries
+                .iter_mut()
+                .for_each(|entry| entry.key.to_name = places[entry.key.to_name.index()]);
+            entries.par_sort_unstable_by(|a, b| a.key.cmp(&b.key));
+            Function { name, entries }
+        });
+        Merged { header, warnings, functions: functions.collect() }
+    }
+
+    /// The records in order.
+    pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.runs().flat_map(|run| self.records_of(run))
+    }
+
+    /// Writes the profile, formatting it on all cores.
+    pub fn write(&self, out: &mut (impl Write + Send + ?Sized)) -> io::Result<()> {
+        let mut header = Vec::new();
+        self.header.write(&mut header);
+        out.write_all(&header)?;
+
+        let names_per_line = if self.header.mode.no_lbr { 1 } else { 2 };
+        let line_len = move |name: &[u8]| names_per_line * (name.len() + 12);
+        let short_runs = self.runs().flat_map(|(name, entries)| {
+            entries.chunks(PIECE_LEN.div_ceil(line_len(name))).map(move |entries| (name, entries))
+        });
+        let pieces = profile_core::batches(short_runs, PIECE_LEN, |(name, entries)| {
+            entries.len() * line_len(name)
+        });
+        profile_core::write_in_order(out, pieces, |runs, text| {
+            for run in runs {
+                self.records_of(run).for_each(|record| record.write(text));
+            }
+        })
+    }
+
+    /// The functions by `measure`; in a `no_lbr` profile, by their samples.
+    pub fn ranking(&self, measure: Measure) -> Ranking<'_> {
+        let mut counts = HashMap::<&[u8], u64, rustc_hash::FxBuildHasher>::default();
+        let mut add = |at: Location<'_>, name, count| {
+            if at.is_symbol() {
+                let total = counts.entry(name).or_default();
+                *total = total.saturating_add(count);
+            }
+        };
+        for record in self.records() {
+            match record {
+                Record::Branch { from, to, count, .. } => {
+                    let is_counted = match measure {
+                        Measure::Executions => to.offset == 0,
+                        Measure::Branches => to.offset != 0 && to.name == from.name,
+                    };
+                    add(from, from.name, 0);
+                    add(to, to.name, if is_counted { count } else { 0 });
+                }
+                Record::Sample { at, count } => add(at, at.name, count),
+                Record::Memory { .. } => {}
+            }
+        }
+        let title = if self.header.mode.no_lbr { "sample count" } else { measure.title() };
+        Ranking::new(title, counts.into_iter().map(|(name, count)| (unescape(name), count)))
+    }
+
+    fn runs(&self) -> impl Iterator<Item = Run<'_>> {
+        [false, true].into_iter().flat_map(|memory| {
+            self.functions.iter().map(move |Function { name, entries }| {
+                let (code, data) =
+                    entries.split_at(entries.partition_point(|entry| !entry.key.is_memory));
+                (&**name, if memory { data } else { code })
+            })
+        })
+    }
+
+    fn records_of<'a>(&'a self, (name, entries): Run<'a>) -> impl Iterator<Item = Record<'a>> {
+        entries.iter().map(move |&Entry { key, mispredicts, count }| {
+            let from = Location { kind: key.kind, name, offset: key.offset };
+            let to = Location {
+                kind: key.to_kind,
+                name: &self.functions[key.to_name.index()].name,
+                offset: key.to_offset,
+            };
+            if key.is_memory {
+                Record::Memory { at: from, data: to, count }
+            } else if self.header.mode.no_lbr {
+                Record::Sample { at: from, count }
+            } else {
+                Record::Branch { from, to, mispredicts, count }
+            }
+        })
+    }
+}
