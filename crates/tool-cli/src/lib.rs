@@ -16,6 +16,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 
 use crate::args::{CommonArgs, Request};
+#[cfg(feature = "elf")]
+pub use crate::input::Binary;
 pub use crate::input::{Contents, InputArgs, InputList, Source, wrong_kind};
 pub use crate::output::{Output, Writer};
 pub use crate::report::{UsageError, display_path, warn};

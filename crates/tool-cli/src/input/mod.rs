@@ -1,5 +1,7 @@
 //! Where bytes come from.
 
+#[cfg(feature = "elf")]
+mod binary;
 mod compression;
 mod list;
 mod progress;
@@ -9,6 +11,8 @@ use std::io;
 
 use profile_core::FileKind;
 
+#[cfg(feature = "elf")]
+pub use self::binary::Binary;
 pub use self::list::{InputArgs, InputList};
 pub use self::source::{Contents, Source};
 

@@ -1,0 +1,25 @@
+//! What profile tools need of an ELF file, 32- or 64-bit and of either byte order.
+//!
+//! - [`Image::parse`] reads the headers only: [`Section`]s, [`Segment`]s and the [`BuildId`].
+//!   [`Image::with_debug_file`] puts back what was moved to a separate debug file.
+//! - [`Image::symbols`] gives the [`Symbols`] in address order, grouped into [`Function`]s, and
+//!   [`BoltNames`] finds them by BOLT's spelling.
+//! - With the feature `code`, `code::InstructionSet` decodes instruction boundaries and branch
+//!   kinds, a function at a time.
+//!
+//! Everything borrows from the file's bytes, and nothing is touched before it is asked for: a
+//! binary may have gigabytes of DWARF and millions of symbols.
+
+mod bolt_names;
+#[cfg(feature = "code")]
+pub mod code;
+mod error;
+mod image;
+mod section;
+mod symbols;
+
+pub use bolt_names::BoltNames;
+pub use error::Error;
+pub use image::{BuildId, DebugLink, FileType, Image, Machine, Segment};
+pub use section::{MAX_UNPACKED_SECTION, Section, SectionId};
+pub use symbols::{Function, FunctionId, Symbol, SymbolKind, Symbols};

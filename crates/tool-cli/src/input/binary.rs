@@ -1,0 +1,116 @@
+//! An ELF file, and the separate debug file that belongs to it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use elf_image::Image;
+use profile_core::FileKind;
+
+use super::{Contents, Source, wrong_kind};
+
+/// Where distributions install debug files.
+const DEBUG_ROOT: &str = "/usr/lib/debug";
+
+/// An ELF file in memory, with its debug file if it has one.
+pub struct Binary {
+    main: ElfFile,
+    debug: Option<ElfFile>,
+}
+
+impl Binary {
+    /// Opens the ELF file at `path`.
+    ///
+    /// Without `debug_file`, a stripped file's debug file is looked for as GDB does: by build id
+    /// and by `.gnu_debuglink`. A debug file of another build is an error only if it was asked for.
+    pub fn open(path: &Path, debug_file: Option<&Path>) -> Result<Binary> {
+        let source = Source::open(path).with_context(|| Source::name(path))?;
+        Binary::from_source(source, path, debug_file)
+    }
+
+    /// Like [`Binary::open`], for a `source` that was opened from `path` and not read from.
+    pub fn from_source(source: Source, path: &Path, debug_file: Option<&Path>) -> Result<Binary> {
+        let main = ElfFile::read(source, path)?;
+        let image = main.parse()?;
+        let debug = match debug_file {
+            Some(debug_file) => {
+                let debug = ElfFile::open(debug_file)?;
+                ensure!(
+                    image.owns_debug_file(&debug.parse()?),
+                    "{}: this debug file belongs to another build than {}",
+                    debug.name,
+                    main.name
+                );
+                Some(debug)
+            }
+            None if image.is_stripped() => find_debug_file(&image, path),
+            None => None,
+        };
+        Ok(Binary { main, debug })
+    }
+
+    /// What messages call the file.
+    pub fn name(&self) -> &str {
+        &self.main.name
+    }
+
+    /// The file, with the sections and symbols that were moved to its debug file put back.
+    pub fn image(&self) -> Result<Image<'_>> {
+        let image = self.main.parse()?;
+        Ok(match &self.debug {
+            Some(debug) => image.with_debug_file(debug.parse()?),
+            None => image,
+        })
+    }
+}
+
+struct ElfFile {
+    name: String,
+    contents: Contents,
+}
+
+impl ElfFile {
+    fn open(path: &Path) -> Result<ElfFile> {
+        ElfFile::read(Source::open(path).with_context(|| Source::name(path))?, path)
+    }
+
+    fn read(source: Source, path: &Path) -> Result<ElfFile> {
+        let name = Source::name(path);
+        let contents = match source.kind() {
+            FileKind::Elf => source.into_contents(),
+            kind => Err(wrong_kind(kind, "an ELF file")),
+        };
+        Ok(ElfFile { contents: contents.with_context(|| name.clone())?, name })
+    }
+
+    fn parse(&self) -> Result<Image<'_>> {
+        Image::parse(&self.contents).with_context(|| self.name.clone())
+    }
+}
+
+fn find_debug_file(image: &Image<'_>, path: &Path) -> Option<ElfFile> {
+    use std::os::unix::ffi::OsStrExt;
+
+    let root = Path::new(DEBUG_ROOT);
+    let mut candidates: Vec<PathBuf> = Vec::new();
+    if let Some(id) = image.build_id().map(|id| id.to_string())
+        && let Some((first, rest)) = id.split_at_checked(2)
+    {
+        candidates.push(root.join(format!(".build-id/{first}/{rest}.debug")));
+    }
+    if let Some(link) = image.debug_link()
+        && let Some(name) = Path::new(std::ffi::OsStr::from_bytes(link.file_name)).file_name()
+        && let Ok(real_path) = fs::canonicalize(path)
+        && let Some(directory) = real_path.parent()
+    {
+        let mirrored = root.join(directory.strip_prefix("/").unwrap_or(directory));
+        let directories = [directory, &directory.join(".debug"), &mirrored];
+        candidates.extend(directories.map(|directory| directory.join(name)));
+    }
+    let files = candidates.iter().filter(|path| path.is_file());
+    files.filter_map(|path| ElfFile::open(path).ok()).find(|file| {
+        // A link may name the binary itself, when its debug file has the same name elsewhere.
+        file.parse()
+            .is_ok_and(|debug| debug.debug_link().is_none() && image.owns_debug_file(&debug))
+    })
+}
