@@ -1,8 +1,12 @@
 //! Text as people save it, and names as they are shown to people.
 
+mod escape;
+
 use std::fmt::{self, Write};
 
 use bstr::ByteSlice;
+
+pub use self::escape::{needs_escaping, push_escaped, unescape};
 
 /// `text` without a leading UTF-8 byte order mark.
 pub fn strip_bom(text: &[u8]) -> &[u8] {

@@ -1,0 +1,55 @@
+//! Symbol lists: sets of functions, each known by its name or only by its GUID.
+//!
+//! A profile's symbol list tells the compiler which functions the profiled binary had, so that one
+//! without samples counts as cold and a new one does not.
+//!
+//! - [`SymbolList`] is the set. It reads and writes text and the payload of a profile's section,
+//!   in either [`Form`].
+//! - [`Union`] adds up any number of lists in the memory of the result.
+//! - [`Md5Table`] searches an MD5 section in place, and [`eytzinger`] is its order.
+//!
+//! Lists reach ten million names and 800 MB, and most arrive sorted. So names stay in the bytes
+//! that they were read from, are sorted only if need be, and are hashed only where they meet a
+//! GUID. All work runs on the current rayon pool: hold no lock that another task of it may want.
+//!
+//! ```
+//! use symlist::SymbolList;
+//!
+//! let mut cold = SymbolList::from_names([&b"main"[..], b"usage"]);
+//! cold.subtract(&SymbolList::from_text(b"0xdb956436e78dd5fa\n")?);
+//! assert!(cold.names().eq([b"usage"]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod eytzinger;
+mod guids;
+mod list;
+mod names;
+mod section;
+mod sort;
+mod text;
+mod union;
+
+pub use list::{Symbol, SymbolList};
+pub use section::{Form, Md5Table, Section};
+pub use union::Union;
+
+/// What is wrong with a symbol list.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// A section of strings ends inside a name.
+    #[error("the last name of the symbol list has no end")]
+    UnterminatedName,
+    /// An MD5 section ends inside a GUID.
+    #[error("the MD5 symbol list has {0} bytes, which is not a multiple of 8")]
+    PartialGuid(usize),
+    /// A line starts with `0x` and is no GUID.
+    #[error("'{0}' is not a GUID, which is 0x and up to 16 hex digits")]
+    BadGuid(String),
+    /// A line holds a byte that no name in a section can.
+    #[error("a name holds a NUL byte; a symbol list is text with one name a line")]
+    NulInName,
+    /// A line holds a carriage return before its end.
+    #[error("a carriage return inside a line; end lines with LF or CRLF")]
+    CarriageReturn,
+}
