@@ -51,6 +51,8 @@ pub trait Parser: Send + Sync {
 pub struct Chunk<'a> {
     /// The bytes.
     pub text: &'a [u8],
+    /// How many chunks come before it. Each of those is already being parsed, or done.
+    pub number: u64,
     /// Whether no chunk comes before it.
     pub is_first: bool,
     /// Whether no chunk comes after it.
@@ -187,8 +189,9 @@ impl<R: Read, C: Cut, P: Parser> OpenInput<R, C, P> {
         *reading = (!is_last).then_some((chunker, number + 1));
         drop(reading);
 
-        let parse =
-            |text| self.parser.parse(worker, Chunk { text, is_first: number == 0, is_last });
+        let parse = |text| {
+            self.parser.parse(worker, Chunk { text, number, is_first: number == 0, is_last })
+        };
         let part = timing::task("parse", || text.map(parse));
 
         let mut guard = self.folding.lock();

@@ -1,0 +1,188 @@
+//! Where the target's code lies in each process, at one moment of a recording.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::EXTERNAL;
+use crate::event::Pid;
+use crate::target::{Placement, Target};
+
+/// A stretch of run-time addresses that shows the target's code.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Window {
+    start: u64,
+    end: u64,
+    /// A run-time address less its link-time address.
+    bias: u64,
+}
+
+impl Window {
+    pub(crate) fn new(start: u64, len: u64, linked_start: u64) -> Window {
+        Window { start, end: start.saturating_add(len), bias: start.wrapping_sub(linked_start) }
+    }
+}
+
+/// What an event does to the address spaces.
+#[derive(Clone, Debug)]
+pub(crate) enum Change {
+    MapTarget { pid: Pid, windows: Box<[Window]> },
+    MapKernel(Box<[Window]>),
+    MapOther { pid: Pid, range: Range<u64>, is_anonymous: bool },
+    Fork { child: Pid, parent: Pid },
+    Exec(Pid),
+}
+
+/// Windows that do not overlap, by address.
+#[derive(Clone, Debug, Default)]
+struct Windows(Vec<Window>);
+
+impl Windows {
+    fn insert(&mut self, window: Window) {
+        let place = self.remove(window.start..window.end);
+        self.0.insert(place, window);
+    }
+
+    /// Clears `range`, and returns its place in the list.
+    fn remove(&mut self, range: Range<u64>) -> usize {
+        let first = self.0.partition_point(|window| window.end <= range.start);
+        let overlapped = self.overlapping(&range);
+        let before = overlapped.first().filter(|window| window.start < range.start);
+        let after = overlapped.last().filter(|window| window.end > range.end);
+        let before = before.map(|&window| Window { end: range.start, ..window });
+        let after = after.map(|&window| Window { start: range.end, ..window });
+        self.0.splice(first..first + overlapped.len(), before.into_iter().chain(after));
+        first + usize::from(before.is_some())
+    }
+
+    fn overlapping(&self, range: &Range<u64>) -> &[Window] {
+        let from_start = &self.0[self.0.partition_point(|window| window.end <= range.start)..];
+        &from_start[..from_start.partition_point(|window| window.start < range.end)]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+struct Process {
+    target: Windows,
+    /// Its other code; the biases mean nothing.
+    other: Windows,
+}
+
+/// The address spaces of all processes.
+pub(crate) struct Spaces {
+    processes: FxHashMap<Pid, Process>,
+    /// The target's mappings in any process, the later over the earlier.
+    anywhere: Windows,
+    only: Option<Pid>,
+    is_kernel: bool,
+}
+
+impl Spaces {
+    pub(crate) fn new(target: &Target) -> Spaces {
+        let mut anywhere = Windows::default();
+        if target.placement == Placement::Fixed {
+            target.windows_moved_by(0).iter().for_each(|&window| anywhere.insert(window));
+        }
+        let is_kernel = matches!(target.placement, Placement::Kernel { .. });
+        Spaces { processes: FxHashMap::default(), anywhere, only: target.pid, is_kernel }
+    }
+
+    pub(crate) fn apply(&mut self, change: &Change) {
+        match change {
+            Change::MapTarget { pid, windows } => {
+                let process = self.processes.entry(*pid).or_default();
+                for &window in windows {
+                    process.target.insert(window);
+                    if self.only.is_none_or(|only| only == *pid) {
+                        self.anywhere.insert(window);
+                    }
+                }
+            }
+            Change::MapKernel(windows) => {
+                self.anywhere = Windows::default();
+                windows.iter().for_each(|&window| self.anywhere.insert(window));
+            }
+            Change::MapOther { pid, range, is_anonymous } => {
+                let process = self.processes.entry(*pid).or_default();
+                process.other.insert(Window { start: range.start, end: range.end, bias: 0 });
+                if !is_anonymous {
+                    for lost in process.target.overlapping(range) {
+                        self.anywhere.remove(lost.start.max(range.start)..lost.end.min(range.end));
+                    }
+                    process.target.remove(range.clone());
+                }
+            }
+            Change::Fork { child, parent } => {
+                let copy = self.processes.get(parent).cloned().unwrap_or_default();
+                self.processes.insert(*child, copy);
+            }
+            Change::Exec(pid) => drop(self.processes.insert(*pid, Process::default())),
+        }
+    }
+
+    /// Whether any event was about `pid`.
+    pub(crate) fn knows(&self, pid: Pid) -> bool {
+        self.processes.contains_key(&pid)
+    }
+
+    /// How to read a sample of process `pid`, or of an unknown one.
+    ///
+    /// A process that was not seen to map the target may still have it from a fork that the
+    /// recording does not show. It gets the mappings of the others, except where it has its own.
+    pub(crate) fn view(&self, pid: Option<Pid>) -> View<'_> {
+        match pid.filter(|_| !self.is_kernel).and_then(|pid| self.processes.get(&pid)) {
+            None => View { windows: &self.anywhere.0, hidden: &[] },
+            Some(own) if own.target.0.is_empty() => {
+                View { windows: &self.anywhere.0, hidden: &own.other.0 }
+            }
+            Some(own) => View { windows: &own.target.0, hidden: &[] },
+        }
+    }
+}
+
+/// One process's address space.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    windows: &'a [Window],
+    hidden: &'a [Window],
+}
+
+impl View<'_> {
+    /// The link-time address in the target, or [`EXTERNAL`].
+    #[inline]
+    pub(crate) fn translate(&self, address: u64) -> u64 {
+        match find(self.windows, address) {
+            Some(window) if find(self.hidden, address).is_none() => {
+                address.wrapping_sub(window.bias)
+            }
+            _ => EXTERNAL,
+        }
+    }
+}
+
+#[inline]
+fn find(windows: &[Window], address: u64) -> Option<&Window> {
+    let candidate = match windows {
+        [] => return None,
+        [only] => only,
+        _ => windows.get(windows.partition_point(|window| window.end <= address))?,
+    };
+    (candidate.start..candidate.end).contains(&address).then_some(candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_window_cuts_into_earlier_ones() {
+        let mut windows = Windows::default();
+        for (start, len) in [(10, 30), (50, 10), (20, 5), (35, 20), (0, 10)] {
+            windows.insert(Window::new(start, len, 0));
+        }
+        let found: Vec<_> = windows.0.iter().map(|w| (w.start, w.end, w.bias)).collect();
+        let expected =
+            [(0, 10, 0), (10, 20, 10), (20, 25, 20), (25, 35, 10), (35, 55, 35), (55, 60, 50)];
+        assert_eq!(found, expected);
+    }
+}
