@@ -17,6 +17,7 @@ mod kind;
 pub mod names;
 mod ordered;
 mod position;
+mod prefetch;
 pub mod stream;
 pub mod text;
 
@@ -26,3 +27,4 @@ pub use inputs::{InputId, Inputs};
 pub use kind::FileKind;
 pub use ordered::{batches, write_in_order};
 pub use position::{InputError, Located, Position};
+pub use prefetch::prefetch;

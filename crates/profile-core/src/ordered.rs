@@ -1,44 +1,73 @@
 //! Output that is formatted on all cores and written in order.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 /// Has `format` fill a buffer for each of `pieces`, in parallel, and writes the buffers in order.
 ///
-/// Each thread holds one buffer, so pieces of a few hundred kilobytes stay in its cache. `format`
-/// must not wait for rayon tasks of its own.
+/// Pieces of a few hundred kilobytes work best. `format` must not wait for rayon tasks of its own.
 pub fn write_in_order<P: Send>(
     out: &mut (impl Write + Send + ?Sized),
     pieces: impl Iterator<Item = P> + Send,
     format: impl Fn(P, &mut Vec<u8>) + Sync,
 ) -> io::Result<()> {
-    struct Turn<W> {
-        out: W,
-        piece: usize,
-        result: io::Result<()>,
-    }
     let pieces = Mutex::new(pieces.fuse().enumerate());
-    let turn = Mutex::new(Turn { out, piece: 0, result: Ok(()) });
-    let turn_passed = Condvar::new();
     let next_piece = || pieces.lock().next();
+    // With more buffers than threads, a thread that is early can go on to another piece.
+    let free = vec![Vec::new(); 2 * rayon::current_num_threads()];
+    let queue =
+        Mutex::new(Queue { out: Some(out), next: 0, ready: BTreeMap::new(), free, result: Ok(()) });
+    let buffer_freed = Condvar::new();
 
     crate::stream::on_all_threads(|| {
-        let mut buffer = Vec::new();
-        while let Some((index, piece)) = next_piece() {
-            buffer.clear();
-            timing::task("format", || format(piece, &mut buffer));
-            let mut turn = turn.lock();
-            turn_passed.wait_while(&mut turn, |turn| turn.piece < index && turn.result.is_ok());
-            if turn.result.is_err() {
-                break;
+        let mut queue = queue.lock();
+        while queue.result.is_ok() {
+            if let Some((out, buffer)) = queue.take_turn() {
+                let write = || timing::task("write", || out.write_all(&buffer));
+                queue.result = MutexGuard::unlocked(&mut queue, write);
+                queue.out = Some(out);
+                queue.free.push(buffer);
+                buffer_freed.notify_all();
+            } else if let Some(mut buffer) = queue.free.pop() {
+                let formatted = MutexGuard::unlocked(&mut queue, || {
+                    let (index, piece) = next_piece()?;
+                    buffer.clear();
+                    timing::task("format", || format(piece, &mut buffer));
+                    Some(index)
+                });
+                // A piece that is still on its way will be written by the thread that holds it.
+                let Some(index) = formatted else {
+                    queue.free.push(buffer);
+                    break;
+                };
+                queue.ready.insert(index, buffer);
+            } else {
+                buffer_freed.wait(&mut queue);
             }
-            turn.result = timing::task("write", || turn.out.write_all(&buffer));
-            turn.piece += 1;
-            turn_passed.notify_all();
         }
+        buffer_freed.notify_all();
     });
-    turn.into_inner().result
+    queue.into_inner().result
+}
+
+struct Queue<W> {
+    /// `None` while a thread writes.
+    out: Option<W>,
+    next: usize,
+    ready: BTreeMap<usize, Vec<u8>>,
+    free: Vec<Vec<u8>>,
+    result: io::Result<()>,
+}
+
+impl<W> Queue<W> {
+    /// The output and the next piece, if that is ready and no other thread is writing.
+    fn take_turn(&mut self) -> Option<(W, Vec<u8>)> {
+        let out = self.out.take_if(|_| self.ready.contains_key(&self.next))?;
+        self.next += 1;
+        Some((out, self.ready.pop_first()?.1))
+    }
 }
 
 /// Groups `items` into pieces for [`write_in_order`]. A piece ends once its sizes add up to `size`.

@@ -25,7 +25,11 @@ impl Times {
         let who = match scope {
             Scope::Process => Some(UsageWho::RUSAGE_SELF),
             #[cfg(any(target_os = "linux", target_os = "freebsd", target_os = "openbsd"))]
-            Scope::Thread => Some(UsageWho::RUSAGE_THREAD),
+            Scope::Thread => {
+                // Linux brings a thread's usage up to date only at timer ticks, or when asked so.
+                let _ = nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now();
+                Some(UsageWho::RUSAGE_THREAD)
+            }
             // Elsewhere tasks have wall time only.
             #[cfg(not(any(target_os = "linux", target_os = "freebsd", target_os = "openbsd")))]
             Scope::Thread => None,

@@ -168,7 +168,8 @@ impl<'a> Fields<'a> {
         };
         self.0 = &self.0[1..];
         let name = self.spaces("a name")?.name(likely_name)?;
-        Ok(Location { kind, name, offset: self.number("a hex offset", digits::hex)? })
+        let offset = digits::hex(self.spaces("a hex offset")?.0);
+        Ok(Location { kind, name, offset: self.whole_field("a hex offset", offset)? })
     }
 
     #[inline(always)]
@@ -187,17 +188,18 @@ impl<'a> Fields<'a> {
 
     #[inline(always)]
     fn count(&mut self, what: &'static str) -> Result<u64, Expected<'a>> {
-        self.number(what, digits::decimal)
+        let count = digits::decimal(self.spaces(what)?.0);
+        self.whole_field(what, count)
     }
 
-    /// The spaces before a number, and the number.
+    /// Moves past a number, if there is one and it fills its field.
     #[inline(always)]
-    fn number(
+    fn whole_field(
         &mut self,
         what: &'static str,
-        parse: impl Fn(&[u8]) -> Option<(u64, &[u8])>,
+        number: Option<(u64, &'a [u8])>,
     ) -> Result<u64, Expected<'a>> {
-        match parse(self.spaces(what)?.0) {
+        match number {
             Some((value, rest)) if rest.first().is_none_or(|&byte| byte <= b' ') => {
                 self.0 = rest;
                 Ok(value)
@@ -219,19 +221,24 @@ impl<'a> Fields<'a> {
     /// Returns the lines after this one.
     #[inline(always)]
     fn end(mut self) -> Result<&'a [u8], Expected<'a>> {
-        loop {
-            match self.0 {
-                [b'\n', rest @ ..] | rest @ [] => return Ok(rest),
-                [b' ' | b'\t' | b'\r', rest @ ..] => self.0 = rest,
-                _ => return Err(self.expected("the end of the line")),
+        while !self.0.is_empty() {
+            if let Some(rest) = self.0.strip_prefix(b"\n") {
+                return Ok(rest);
             }
+            self.0 = skip_blank(self.0).ok_or_else(|| self.expected("the end of the line"))?;
         }
+        Ok(self.0)
     }
 
     #[inline(always)]
     fn expected(&self, what: &'static str) -> Expected<'a> {
         Expected { what, at: self.0 }
     }
+}
+
+#[cold]
+fn skip_blank(text: &[u8]) -> Option<&[u8]> {
+    text.split_first().filter(|(byte, _)| b" \t\r".contains(byte)).map(|(_, rest)| rest)
 }
 
 /// The length of the name at the start of `text`: up to an unescaped space, a newline or a NUL.

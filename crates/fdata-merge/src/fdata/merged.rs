@@ -8,7 +8,7 @@ use profile_core::names::NameId;
 use rayon::prelude::*;
 
 use super::Warning;
-use super::totals::{Entry, Totals};
+use super::function::Entry;
 use crate::{Measure, Ranking};
 
 /// Merged records, sorted by source name and offset and then by target, with memory records last.
@@ -35,15 +35,19 @@ type Run<'a> = (&'a [u8], &'a [Entry]);
 const PIECE_LEN: usize = 256 << 10;
 
 impl Merged {
-    pub(super) fn new(header: Header, totals: Totals, warnings: Vec<Warning>) -> Merged {
-        let mut functions: Vec<_> = totals.into_functions().enumerate().collect();
+    /// `functions` come in the order of their name ids.
+    pub(super) fn new(
+        header: Header,
+        functions: impl Iterator<Item = (Box<[u8]>, Vec<Entry>)>,
+        warnings: Vec<Warning>,
+    ) -> Merged {
+        let mut functions: Vec<_> = functions.enumerate().collect();
         functions.par_sort_unstable_by(|(_, a), (_, b)| a.0.cmp(&b.0));
         let mut places = vec![NameId::default(); functions.len()];
         for (place, &(id, _)) in (0..).zip(&functions) {
             places[id] = NameId(place);
         }
-        let functions = functions.into_par_iter().map(|(_, (name, entries))| {
-            let mut entries: Vec<Entry> = entries.into_iter().collect();
+        let functions = functions.into_par_iter().map(|(_, (name, mut entries))| {
             entries
                 .iter_mut()
                 .for_each(|entry| entry.key.to_name = places[entry.key.to_name.index()]);

@@ -1,9 +1,9 @@
 //! Merges fdata.
 //!
-//! All threads add to one set of totals, which has a small hash table and a lock for each source
-//! function. Profiles list a function's records together, so a thread takes one lock for a run of
-//! records and then works within a few cache lines. Sorting waits until the end.
+//! Chunks of the inputs are parsed on all cores and added to one set of totals, in which each name
+//! is stored once. Sorting waits until the end.
 
+mod function;
 mod merged;
 mod totals;
 
@@ -70,7 +70,7 @@ pub fn merge(
     inputs: &(impl Inputs + ?Sized),
     options: Options,
 ) -> Result<Merged, InputError<Error>> {
-    let merge = Merge { inputs, options, totals: Totals::default(), findings: Mutex::default() };
+    let merge = Merge { inputs, options, totals: Totals::new(), findings: Mutex::default() };
     let new_collector = || merge.totals.collector();
     timing::phase("read and add up", || {
         stream::parse_all(inputs.count(), new_collector, |id| merge.open(id))
@@ -81,8 +81,11 @@ pub fn merge(
     header.no_lbr_first |= options.no_lbr_first;
     skipped.sort_unstable_by_key(|&(input, _)| input);
     let mut warnings: Vec<_> = skipped.into_iter().map(|(_, warning)| warning).collect();
-    warnings.extend(merge.totals.saturated().then_some(Warning::Saturated));
-    Ok(timing::phase("sort", || Merged::new(header, merge.totals, warnings)))
+    Ok(timing::phase("sort", || {
+        let (functions, saturated) = merge.totals.finish();
+        warnings.extend(saturated.then_some(Warning::Saturated));
+        Merged::new(header, functions, warnings)
+    }))
 }
 
 struct Merge<'a, I: ?Sized> {
@@ -162,10 +165,11 @@ impl<'a, I: Inputs + ?Sized> stream::Parser for InputParser<'a, I> {
     fn parse(&self, collector: &mut Collector<'a>, chunk: Chunk<'_>) -> Remarks {
         let mut records = Records::new(chunk.text, self.mode);
         let mut remarks = Remarks::default();
-        while let Err(damage) = collector.add_all(&mut records, self.merge.inputs.weight(self.id)) {
+        while let Err(damage) = collector.collect(&mut records, self.merge.inputs.weight(self.id)) {
             remarks.damaged += 1;
             remarks.first_damage.get_or_insert((records.lines(), damage));
         }
+        collector.deliver();
         Remarks { lines: records.lines(), events: records.into_events(), ..remarks }
     }
 

@@ -1,136 +1,205 @@
-//! The running totals that all threads add to.
+//! The running totals, which exist once however many threads add to them.
+//!
+//! Moving a cache line between cores can cost more than parsing a record. So the functions are dealt
+//! into a shard for each thread. A thread posts the records of other shards to their inboxes, a
+//! chunk at a time, and adds up its own. If an owner falls behind, as when it waits for a pipe, the
+//! sender does the work for it.
 
-use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use bolt_profile::fdata::{Damage, MAX_COUNT, NameKind, Record, Records};
-use hashbrown::HashTable;
+use bolt_profile::fdata::{Damage, MAX_COUNT, Record, Records};
 use parking_lot::Mutex;
 use profile_core::count::{Adder, Weight};
 use profile_core::names::{Interner, NameId, NameTable};
-use rustc_hash::FxBuildHasher;
+use profile_core::prefetch;
+use rayon::prelude::*;
 
-/// A record without its source function.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Entry {
-    pub(super) key: Key,
-    pub(super) mispredicts: u64,
-    pub(super) count: u64,
-}
+use super::function::{Entry, Function, Key};
 
-/// What tells the records of one function apart. The fields are in the order of the output.
-/// A sample has its source as its target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key {
-    pub(super) is_memory: bool,
-    pub(super) offset: u64,
-    pub(super) to_name: NameId,
-    pub(super) to_offset: u64,
-    pub(super) kind: NameKind,
-    pub(super) to_kind: NameKind,
-}
+/// How many records may wait in an inbox before their sender adds them up.
+const INBOX_LIMIT: usize = 16 << 10;
 
-impl Key {
-    /// Leaves out the kinds, which hardly ever tell two records apart.
-    #[inline]
-    fn hash(&self) -> u64 {
-        FxBuildHasher.hash_one((self.offset, self.to_offset, self.to_name))
-    }
-}
-
-#[derive(Default)]
 pub(super) struct Totals {
-    functions: NameTable<Mutex<HashTable<Entry>>>,
+    names: NameTable,
+    /// Of `n` shards, the function with id `i` is number `i / n` in shard `i % n`.
+    shards: Box<[Shard]>,
+    collectors: AtomicUsize,
     saturated: AtomicBool,
 }
 
+#[derive(Default)]
+#[repr(align(128))]
+struct Shard {
+    inbox: Mutex<Batch>,
+    functions: Mutex<Vec<Function>>,
+}
+
+/// Records on their way to a shard.
+#[derive(Default)]
+struct Batch {
+    entries: Vec<Entry>,
+    runs: Vec<Run>,
+}
+
+impl Batch {
+    /// Adds to the last run.
+    #[inline]
+    fn push(&mut self, entry: Entry) {
+        self.entries.push(entry);
+        if let Some(run) = self.runs.last_mut() {
+            run.len += 1;
+        }
+    }
+}
+
+/// Consecutive entries of a batch that start in one function.
+#[derive(Clone, Copy)]
+struct Run {
+    function: u32,
+    len: u32,
+}
+
 impl Totals {
+    pub(super) fn new() -> Totals {
+        Totals {
+            names: NameTable::default(),
+            shards: (0..rayon::current_num_threads()).map(|_| Shard::default()).collect(),
+            collectors: AtomicUsize::new(0),
+            saturated: AtomicBool::new(false),
+        }
+    }
+
     pub(super) fn collector(&self) -> Collector<'_> {
-        Collector { totals: self, names: self.functions.interner(), run: Vec::new() }
+        Collector {
+            totals: self,
+            names: self.names.interner(),
+            own_shard: self.collectors.fetch_add(1, Relaxed),
+            outboxes: self.shards.iter().map(|_| Batch::default()).collect(),
+        }
     }
 
-    pub(super) fn saturated(&self) -> bool {
-        self.saturated.load(Relaxed)
+    /// Every name, in the order of their ids, with the records that start there; and whether a
+    /// count saturated.
+    pub(super) fn finish(self) -> (impl Iterator<Item = (Box<[u8]>, Vec<Entry>)>, bool) {
+        self.shards.par_iter().for_each(|shard| self.empty_inbox(shard, &mut Batch::default()));
+        let mut shards: Vec<_> =
+            self.shards.into_iter().map(|shard| shard.functions.into_inner().into_iter()).collect();
+        let shard_numbers = (0..shards.len()).cycle();
+        let functions = self.names.into_entries().zip(shard_numbers);
+        let functions = functions.map(move |((name, ()), shard)| {
+            (name, shards[shard].next().unwrap_or_default().entries)
+        });
+        (functions, self.saturated.into_inner())
     }
 
-    /// Every name, in the order of their ids, with the records that start there.
-    pub(super) fn into_functions(self) -> impl Iterator<Item = (Box<[u8]>, HashTable<Entry>)> {
-        self.functions.into_entries().map(|(name, entries)| (name, entries.into_inner()))
+    /// `spare` is empty, before and after.
+    fn empty_inbox(&self, shard: &Shard, spare: &mut Batch) {
+        std::mem::swap(&mut *shard.inbox.lock(), spare);
+        self.add(shard, spare);
+    }
+
+    /// Moves the records of `batch` into the totals.
+    fn add(&self, shard: &Shard, batch: &mut Batch) {
+        let Some(last) = batch.runs.iter().map(|run| run.function as usize).max() else { return };
+        let mut functions = shard.functions.lock();
+        if functions.len() <= last {
+            functions.resize_with(last + 1, Function::default);
+        }
+        let mut adder = Adder::default();
+        let mut entries = &batch.entries[..];
+        for (index, run) in batch.runs.iter().enumerate() {
+            // The totals are rarely in the cache, but can get there while earlier runs are added.
+            let ahead = |runs: usize| {
+                batch.runs.get(index + runs).map(|run| &functions[run.function as usize])
+            };
+            ahead(4).into_iter().for_each(|function| prefetch(std::slice::from_ref(function)));
+            ahead(2).into_iter().for_each(|function| prefetch(&function.entries));
+            let (run_entries, rest) = entries.split_at(run.len as usize);
+            functions[run.function as usize].add(run_entries, &mut adder);
+            entries = rest;
+        }
+        batch.entries.clear();
+        batch.runs.clear();
+        self.note(adder);
+    }
+
+    fn note(&self, adder: Adder<MAX_COUNT>) {
+        if adder.saturated() {
+            self.saturated.store(true, Relaxed);
+        }
     }
 }
 
 /// One thread's way into the [`Totals`].
 pub(super) struct Collector<'a> {
     totals: &'a Totals,
-    names: Interner<'a, Mutex<HashTable<Entry>>>,
-    /// Consecutive records of one function, not yet added.
-    run: Vec<Entry>,
+    names: Interner<'a>,
+    own_shard: usize,
+    outboxes: Box<[Batch]>,
 }
 
 impl Collector<'_> {
-    /// Adds records up to the end, or up to and including a damaged line.
-    pub(super) fn add_all(
+    /// Takes records up to the end, or up to and including a damaged line.
+    pub(super) fn collect(
         &mut self,
         records: &mut Records<'_>,
         weight: Weight,
     ) -> Result<(), Damage> {
+        let mut adder = Adder::default();
+        let shards = self.outboxes.len() as u32;
         let (mut name, mut function): (&[u8], _) = (&[], NameId::default());
-        let result = records.try_for_each(|record| {
-            let (is_memory, from, to, mispredicts, count) = match record? {
-                Record::Branch { from, to, mispredicts, count } => {
+        let mut outbox = &mut self.outboxes[0];
+        let result = loop {
+            let (is_memory, from, to, mispredicts, count) = match records.next() {
+                Some(Ok(Record::Branch { from, to, mispredicts, count })) => {
                     (false, from, to, mispredicts, count)
                 }
-                Record::Sample { at, count } => (false, at, at, 0, count),
-                Record::Memory { at, data, count } => (true, at, data, 0, count),
+                Some(Ok(Record::Sample { at, count })) => (false, at, at, 0, count),
+                Some(Ok(Record::Memory { at, data, count })) => (true, at, data, 0, count),
+                Some(Err(damage)) => break Err(damage),
+                None => break Ok(()),
             };
             if !std::ptr::eq(from.name, name) {
-                self.add_run(function, weight);
                 (name, function) = (from.name, self.names.intern(from.name));
+                outbox = &mut self.outboxes[(function.0 % shards) as usize];
+                outbox.runs.push(Run { function: function.0 / shards, len: 0 });
             }
             let to_name =
                 if std::ptr::eq(to.name, name) { function } else { self.names.intern(to.name) };
-            let key = Key {
-                is_memory,
-                offset: from.offset,
-                to_name,
-                to_offset: to.offset,
-                kind: from.kind,
-                to_kind: to.kind,
-            };
-            self.run.push(Entry { key, mispredicts, count });
-            Ok(())
-        });
-        self.add_run(function, weight);
+            outbox.push(Entry {
+                key: Key {
+                    is_memory,
+                    offset: from.offset,
+                    to_name,
+                    to_offset: to.offset,
+                    kind: from.kind,
+                    to_kind: to.kind,
+                },
+                mispredicts: adder.scale(mispredicts, weight),
+                count: adder.scale(count, weight),
+            });
+        };
+        self.totals.note(adder);
         result
     }
 
-    #[inline(never)]
-    fn add_run(&mut self, function: NameId, weight: Weight) {
-        if self.run.is_empty() {
-            return;
-        }
-        let mut adder = Adder::<MAX_COUNT>::default();
-        let mut entries = self.totals.functions.value(function).lock();
-        if entries.is_empty() {
-            entries.reserve(self.run.len(), |entry| entry.key.hash());
-        }
-        for Entry { key, mispredicts, count } in self.run.drain(..) {
-            let (mispredicts, count) =
-                (adder.scale(mispredicts, weight), adder.scale(count, weight));
-            match entries.find_mut(key.hash(), |entry| entry.key == key) {
-                Some(total) => {
-                    adder.add(&mut total.mispredicts, mispredicts);
-                    adder.add(&mut total.count, count);
+    /// Hands on what was collected, and adds up this thread's own shard.
+    pub(super) fn deliver(&mut self) {
+        for (number, (shard, outbox)) in
+            self.totals.shards.iter().zip(&mut self.outboxes).enumerate()
+        {
+            if number == self.own_shard {
+                self.totals.add(shard, outbox);
+                self.totals.empty_inbox(shard, outbox);
+            } else if !outbox.runs.is_empty() {
+                let mut inbox = shard.inbox.lock();
+                inbox.entries.append(&mut outbox.entries);
+                inbox.runs.append(&mut outbox.runs);
+                if inbox.entries.len() > INBOX_LIMIT {
+                    drop(inbox);
+                    self.totals.empty_inbox(shard, outbox);
                 }
-                None => drop(entries.insert_unique(
-                    key.hash(),
-                    Entry { key, mispredicts, count },
-                    |entry| entry.key.hash(),
-                )),
             }
-        }
-        if adder.saturated() {
-            self.totals.saturated.store(true, Relaxed);
         }
     }
 }
