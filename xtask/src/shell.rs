@@ -73,8 +73,12 @@ impl<'a> Shell<'a> {
         stdout_of(&mut bash).with_context(|| format!("in: {script}"))
     }
 
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
     pub(crate) fn read(&self, name: &str) -> Result<Vec<u8>> {
-        fs::read(self.directory.path().join(name)).with_context(|| name.to_owned())
+        fs::read(self.path(name)).with_context(|| name.to_owned())
     }
 
     /// Leaves the directory behind for a person to look at, and says where.

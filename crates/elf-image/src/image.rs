@@ -236,6 +236,13 @@ impl<'data> Image<'data> {
         Some(DebugLink { file_name, crc: self.file.endian.read_u32(*crc) })
     }
 
+    /// The path and build id of the file to which `dwz` moved DWARF (`.gnu_debugaltlink`).
+    pub fn supplement_link(&self) -> Option<(&'data [u8], BuildId<'data>)> {
+        let link = self.section(".gnu_debugaltlink")?.stored()?;
+        let path_len = memchr::memchr(0, link)?;
+        Some((&link[..path_len], BuildId(&link[path_len + 1..])))
+    }
+
     /// Whether `debug` can be this file's debug file: by build id, else by the link's checksum.
     /// With neither, nothing speaks against it.
     pub fn owns_debug_file(&self, debug: &Image<'_>) -> bool {

@@ -5,6 +5,7 @@
 
 use std::hash::Hasher;
 
+use bstr::ByteSlice;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rustc_hash::FxHasher;
@@ -112,9 +113,26 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
+/// `name` without each of `suffixes` in turn, by LLVM's rule: a suffix such as `.part.` goes, with
+/// all that follows it, if it holds the name's last dot.
+pub fn without_suffixes<'name>(name: &'name [u8], suffixes: &[&str]) -> &'name [u8] {
+    suffixes.iter().fold(name, |name, suffix| match name.rfind(suffix) {
+        Some(start) if !name[start + suffix.len()..].contains(&b'.') => &name[..start],
+        _ => name,
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_last_suffix_is_cut() {
+        let cut = |name: &'static str| without_suffixes(name.as_bytes(), &[".llvm.", ".part."]);
+        assert_eq!(cut("f.part.0.llvm.77"), b"f");
+        assert_eq!(cut("f.llvm.77.part.0"), b"f.llvm.77");
+        assert_eq!(cut("f.part.0.cold"), b"f.part.0.cold");
+    }
 
     #[test]
     fn threads_agree_on_ids() {

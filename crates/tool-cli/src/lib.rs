@@ -18,6 +18,8 @@ use anyhow::Context;
 use crate::args::{CommonArgs, Request};
 #[cfg(feature = "elf")]
 pub use crate::input::Binary;
+#[cfg(feature = "dwarf")]
+pub use crate::input::DebugFiles;
 pub use crate::input::{Contents, InputArgs, InputList, Source, wrong_kind};
 pub use crate::output::{Output, Writer};
 pub use crate::report::{UsageError, display_path, warn};

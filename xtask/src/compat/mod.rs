@@ -1,5 +1,7 @@
 //! Comparisons with the real LLVM 22. Each check runs in a directory of its own.
 
+mod symbolize;
+
 use anyhow::{Result, ensure};
 
 use crate::shell::{Shell, Toolchains};
@@ -7,7 +9,7 @@ use crate::shell::{Shell, Toolchains};
 type Check = (&'static str, fn(&Shell<'_>) -> Result<()>);
 
 /// The checks of each tool.
-const CHECKS: &[&[Check]] = &[];
+const CHECKS: &[&[Check]] = &[symbolize::CHECKS];
 
 pub(crate) fn run(prefixes: &[String]) -> Result<()> {
     let is_wanted =

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use elf_image::Image;
+use elf_image::{BuildId, Image};
 use profile_core::FileKind;
 
 use super::{Contents, Source, wrong_kind};
@@ -43,7 +43,7 @@ impl Binary {
                 );
                 Some(debug)
             }
-            None if image.is_stripped() => find_debug_file(&image, path),
+            None if image.is_stripped() => find_debug_file(&image, &main.real_path()),
             None => None,
         };
         Ok(Binary { main, debug })
@@ -52,6 +52,12 @@ impl Binary {
     /// What messages call the file.
     pub fn name(&self) -> &str {
         &self.main.name
+    }
+
+    /// The file, and then its debug file.
+    #[cfg(feature = "dwarf")]
+    pub(super) fn files(&self) -> impl Iterator<Item = &ElfFile> {
+        std::iter::once(&self.main).chain(&self.debug)
     }
 
     /// The file, with the sections and symbols that were moved to its debug file put back.
@@ -64,13 +70,14 @@ impl Binary {
     }
 }
 
-struct ElfFile {
-    name: String,
-    contents: Contents,
+pub(super) struct ElfFile {
+    pub(super) path: PathBuf,
+    pub(super) name: String,
+    pub(super) contents: Contents,
 }
 
 impl ElfFile {
-    fn open(path: &Path) -> Result<ElfFile> {
+    pub(super) fn open(path: &Path) -> Result<ElfFile> {
         ElfFile::read(Source::open(path).with_context(|| Source::name(path))?, path)
     }
 
@@ -80,27 +87,32 @@ impl ElfFile {
             FileKind::Elf => source.into_contents(),
             kind => Err(wrong_kind(kind, "an ELF file")),
         };
-        Ok(ElfFile { contents: contents.with_context(|| name.clone())?, name })
+        Ok(ElfFile { contents: contents.with_context(|| name.clone())?, name, path: path.into() })
     }
 
-    fn parse(&self) -> Result<Image<'_>> {
+    /// Its path without symbolic links, which is where related files lie.
+    pub(super) fn real_path(&self) -> PathBuf {
+        fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone())
+    }
+
+    pub(super) fn parse(&self) -> Result<Image<'_>> {
         Image::parse(&self.contents).with_context(|| self.name.clone())
     }
 }
 
-fn find_debug_file(image: &Image<'_>, path: &Path) -> Option<ElfFile> {
+pub(super) fn path_by_build_id(id: BuildId<'_>) -> Option<PathBuf> {
+    let id = id.to_string();
+    let (first, rest) = id.split_at_checked(2)?;
+    Some(Path::new(DEBUG_ROOT).join(format!(".build-id/{first}/{rest}.debug")))
+}
+
+fn find_debug_file(image: &Image<'_>, real_path: &Path) -> Option<ElfFile> {
     use std::os::unix::ffi::OsStrExt;
 
     let root = Path::new(DEBUG_ROOT);
-    let mut candidates: Vec<PathBuf> = Vec::new();
-    if let Some(id) = image.build_id().map(|id| id.to_string())
-        && let Some((first, rest)) = id.split_at_checked(2)
-    {
-        candidates.push(root.join(format!(".build-id/{first}/{rest}.debug")));
-    }
+    let mut candidates = Vec::from_iter(image.build_id().and_then(path_by_build_id));
     if let Some(link) = image.debug_link()
         && let Some(name) = Path::new(std::ffi::OsStr::from_bytes(link.file_name)).file_name()
-        && let Ok(real_path) = fs::canonicalize(path)
         && let Some(directory) = real_path.parent()
     {
         let mirrored = root.join(directory.strip_prefix("/").unwrap_or(directory));

@@ -3,6 +3,8 @@
 #[cfg(feature = "elf")]
 mod binary;
 mod compression;
+#[cfg(feature = "dwarf")]
+mod debug_files;
 mod list;
 mod progress;
 mod source;
@@ -13,6 +15,8 @@ use profile_core::FileKind;
 
 #[cfg(feature = "elf")]
 pub use self::binary::Binary;
+#[cfg(feature = "dwarf")]
+pub use self::debug_files::DebugFiles;
 pub use self::list::{InputArgs, InputList};
 pub use self::source::{Contents, Source};
 

@@ -138,6 +138,18 @@ enum Storage {
     Read(Vec<u8>),
 }
 
+impl Contents {
+    /// Takes the pages of a mapped file out of this process's memory, until they are touched again.
+    #[allow(unsafe_code)]
+    pub fn release_pages(&self) {
+        if let Storage::Mapped(map) = &self.0 {
+            // SAFETY: the map is read-only and backed by its file, so borrowed bytes keep their
+            // values. If the advice is not taken, the pages merely stay.
+            let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+        }
+    }
+}
+
 impl Deref for Contents {
     type Target = [u8];
 
