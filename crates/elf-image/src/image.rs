@@ -6,7 +6,9 @@ use std::ops::Range;
 use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endian, Endianness};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::relocation::{self, Relocation};
 use crate::symbols::{self, Symbols};
 use crate::{Error, Section, SectionId};
 
@@ -224,6 +226,16 @@ impl<'data> Image<'data> {
         Ok(Symbols::new(symbols, self))
     }
 
+    /// The relocations of each section of a relocatable object, by offset. A linked file has none
+    /// left to apply.
+    pub fn relocations(&self) -> Result<FxHashMap<SectionId, Vec<Relocation>>, Error> {
+        match (self.file_type, self.file.is_64_bit) {
+            (FileType::Relocatable, true) => relocation::read::<FileHeader64<_>>(self.file.data),
+            (FileType::Relocatable, false) => relocation::read::<FileHeader32<_>>(self.file.data),
+            _ => Ok(FxHashMap::default()),
+        }
+    }
+
     /// Whether symbols or DWARF are missing, so that a debug file is worth looking for.
     pub fn is_stripped(&self) -> bool {
         !self.has_symtab() || self.section(".debug_info").is_none()
@@ -261,7 +273,7 @@ impl<'data> Image<'data> {
     pub fn with_debug_file(mut self, debug: Image<'data>) -> Image<'data> {
         let first = SectionId(self.sections.len() as u32);
         let present = self.sections.iter().filter(|section| section.has_contents());
-        let present: rustc_hash::FxHashSet<_> = present.map(|section| section.name).collect();
+        let present: FxHashSet<_> = present.map(|section| section.name).collect();
         let added = debug.sections.into_iter().map(|section| {
             let is_shadowed = present.contains(section.name);
             section.moved_behind(first, is_shadowed)

@@ -15,11 +15,13 @@ mod bolt_names;
 pub mod code;
 mod error;
 mod image;
+mod relocation;
 mod section;
 mod symbols;
 
 pub use bolt_names::BoltNames;
 pub use error::Error;
 pub use image::{BuildId, DebugLink, FileType, Image, Machine, Segment};
+pub use relocation::Relocation;
 pub use section::{MAX_UNPACKED_SECTION, Section, SectionId};
 pub use symbols::{Function, FunctionId, Symbol, SymbolKind, Symbols};

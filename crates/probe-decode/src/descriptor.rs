@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use elf_image::Image;
 use profile_core::{Cursor, CursorError, Guid, Located};
+use rustc_hash::FxHashMap;
 
-use crate::Error;
-use crate::section::ByteOrder;
+use crate::encoding::Encoding;
+use crate::{Error, Probes};
 
-const SECTION: &str = ".pseudo_probe_desc";
+pub(crate) const SECTION: &str = ".pseudo_probe_desc";
 
 /// What the compiler recorded about a source function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +26,7 @@ pub struct Descriptor<'data> {
 #[derive(Debug)]
 pub struct DescriptorSections<'data> {
     sections: Vec<Cow<'data, [u8]>>,
-    byte_order: ByteOrder,
+    encoding: Encoding,
 }
 
 impl<'data> DescriptorSections<'data> {
@@ -36,7 +37,7 @@ impl<'data> DescriptorSections<'data> {
         if sections.is_empty() {
             return Err(Error::NoProbes);
         }
-        Ok(DescriptorSections { sections, byte_order: ByteOrder::of(image) })
+        Ok(DescriptorSections { sections, encoding: Encoding::of(image) })
     }
 
     /// Calls `visit` with each descriptor, in the file's order.
@@ -47,7 +48,7 @@ impl<'data> DescriptorSections<'data> {
         for section in &self.sections {
             let mut cursor = Cursor::new(section);
             while !cursor.is_empty() {
-                let descriptor = read_descriptor(&mut cursor, self.byte_order);
+                let descriptor = read_descriptor(&mut cursor, self.encoding);
                 visit(descriptor.map_err(|damage| Error::Damaged {
                     section: SECTION,
                     damage: damage.convert(),
@@ -56,15 +57,48 @@ impl<'data> DescriptorSections<'data> {
         }
         Ok(())
     }
+
+    /// The descriptors of the functions that `probes` mention, and no others.
+    pub fn used_by(&self, probes: &Probes) -> Result<Descriptors<'_>, Error> {
+        let mut by_guid = FxHashMap::default();
+        for node in probes.functions().flat_map(|function| function.nodes()) {
+            by_guid.entry(node.guid()).or_insert(None);
+        }
+        self.for_each(|descriptor| {
+            if let Some(slot @ None) = by_guid.get_mut(&descriptor.guid) {
+                *slot = Some(descriptor);
+            }
+        })?;
+        Ok(Descriptors { by_guid })
+    }
+}
+
+/// Descriptors by GUID. Of several with one GUID, this has the first.
+#[derive(Debug)]
+pub struct Descriptors<'data> {
+    by_guid: FxHashMap<Guid, Option<Descriptor<'data>>>,
+}
+
+impl<'data> Descriptors<'data> {
+    /// The descriptor of `guid`. Compilers leave some out, such as those of outlined functions.
+    #[inline]
+    pub fn get(&self, guid: Guid) -> Option<&Descriptor<'data>> {
+        self.by_guid.get(&guid)?.as_ref()
+    }
+
+    /// Each GUID that the probes mention, with its descriptor, in no order.
+    pub fn iter(&self) -> impl Iterator<Item = (Guid, Option<&Descriptor<'data>>)> {
+        self.by_guid.iter().map(|(&guid, descriptor)| (guid, descriptor.as_ref()))
+    }
 }
 
 #[inline]
 fn read_descriptor<'data>(
     cursor: &mut Cursor<'data>,
-    byte_order: ByteOrder,
+    encoding: Encoding,
 ) -> Result<Descriptor<'data>, Located<CursorError>> {
-    let guid = Guid(byte_order.u64(cursor)?);
-    let checksum = byte_order.u64(cursor)?;
+    let guid = Guid(encoding.u64(cursor)?);
+    let checksum = encoding.u64(cursor)?;
     let name_len = cursor.uleb128()?;
     Ok(Descriptor { guid, checksum, name: cursor.bytes(name_len)? })
 }

@@ -1,8 +1,60 @@
 //! LLVM's pseudo-probe sections, decoded whole or by function.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use probe_decode::{DescriptorSections, Probes};
+//!
+//! let file = std::fs::read("app")?;
+//! let image = elf_image::Image::parse(&file)?;
+//! let symbols = image.symbols()?;
+//! let hot = symbols.function_at(0x401000);
+//! let probes = Probes::decode(&image, &symbols, |function| Some(function) == hot)?;
+//! let sections = DescriptorSections::read(&image)?;
+//! let descriptors = sections.used_by(&probes)?;
+//! for function in probes.functions() {
+//!     for probe in function.probes() {
+//!         let source = descriptors.get(function.node(probe.node()).guid());
+//!         println!("{:#x} {} {source:?}", function.address_of(probe), probe.index());
+//!     }
+//! }
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! `.pseudo_probe` is a row of top-level records without lengths or index, each an inline tree.
+//! Large programs have hundreds of megabytes of them, of which a profile needs a few percent.
+//! Decoding has three steps:
+//!
+//! 1. `scan` reads every byte once, and keeps a few numbers for each record.
+//! 2. `place` decides from those numbers and the symbols which function holds a record's code.
+//! 3. `build` decodes the records of the wanted functions into flat arrays of exactly their size,
+//!    on all cores, each function's probes in address order.
 
+mod build;
 mod descriptor;
+mod encoding;
 mod error;
-mod section;
+mod layout;
+mod names;
+mod place;
+mod probes;
+mod record;
+mod scan;
+mod split;
+mod zeroed;
 
-pub use descriptor::{Descriptor, DescriptorSections};
+pub use descriptor::{Descriptor, DescriptorSections, Descriptors};
 pub use error::{Damage, Error};
+pub use names::source_names;
+pub use probes::{FunctionProbes, Node, NodeId, Probe, ProbeKind, Probes, RecordCounts};
+
+/// The deepest inlining that is decoded.
+pub const MAX_INLINE_DEPTH: usize = 10_000;
+
+/// The most probes, and the most inlinees, that one function may have.
+pub const MAX_PER_FUNCTION: usize = 1 << 30;
+
+/// Whether `image` has both probe sections.
+pub fn has_probes(image: &elf_image::Image<'_>) -> bool {
+    [scan::SECTION, descriptor::SECTION].iter().all(|name| image.section(name).is_some())
+}

@@ -110,6 +110,39 @@ impl<'data> Cursor<'data> {
         }
         Err(self.error(CursorError::UnexpectedEnd))
     }
+
+    /// An unsigned LEB128 number that must fit 32 bits.
+    #[inline(always)]
+    pub fn uleb128_u32(&mut self) -> Result<u32> {
+        if let [byte @ ..0x80, rest @ ..] = self.rest {
+            self.rest = rest;
+            return Ok(u32::from(*byte));
+        }
+        let mut ahead = self.clone();
+        let value = u32::try_from(ahead.uleb128()?);
+        let value = value.map_err(|_| self.error(CursorError::NumberTooLarge))?;
+        *self = ahead;
+        Ok(value)
+    }
+
+    /// A signed LEB128 number.
+    #[inline(always)]
+    pub fn sleb128(&mut self) -> Result<i64> {
+        let mut value = 0;
+        for (index, &byte) in self.rest.iter().enumerate() {
+            // The tenth byte holds only the sign.
+            if index == 9 && byte != 0 && byte != 0x7f {
+                return Err(self.error(CursorError::NumberTooLarge));
+            }
+            value |= i64::from(byte & 0x7f) << (7 * index);
+            if byte < 0x80 {
+                self.rest = &self.rest[index + 1..];
+                let unused = 57_usize.saturating_sub(7 * index);
+                return Ok(value << unused >> unused);
+            }
+        }
+        Err(self.error(CursorError::UnexpectedEnd))
+    }
 }
 
 #[cfg(test)]
@@ -125,6 +158,15 @@ mod tests {
         largest[9] = 2;
         let too_large = Located::at_offset(0, CursorError::NumberTooLarge);
         assert_eq!(Cursor::new(&largest).uleb128(), Err(too_large));
+    }
+
+    #[test]
+    fn sleb128_covers_i64_and_no_more() {
+        let read = |first: &[u8], last| Cursor::new(&[first, &[last]].concat()).sleb128().ok();
+        assert_eq!([read(&[], 0x3f), read(&[], 0x5f)], [Some(63), Some(-33)]);
+        assert_eq!([read(&[0xc0], 0), read(&[0x80], 0x7f)], [Some(64), Some(-128)]);
+        assert_eq!([read(&[0xff; 9], 0), read(&[0x80; 9], 0x7f)], [Some(i64::MAX), Some(i64::MIN)]);
+        assert_eq!(read(&[0x80; 9], 1), None);
     }
 
     #[test]

@@ -1,0 +1,50 @@
+//! Large arrays that threads fill in side by side.
+
+use std::io;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
+
+/// An array of zeroes that costs nothing until it is written.
+///
+/// A `Vec` would be filled on one thread, a small page at a time, and those page faults take
+/// longer than the decoding.
+#[derive(Debug)]
+pub(crate) struct Zeroed<T> {
+    pages: MmapMut,
+    len: usize,
+    item: PhantomData<T>,
+}
+
+impl<T: Pod> Zeroed<T> {
+    pub(crate) fn new(len: usize) -> io::Result<Zeroed<T>> {
+        const HUGE_PAGE: usize = 2 << 20;
+        let size = len.checked_mul(size_of::<T>()).ok_or(io::ErrorKind::OutOfMemory)?;
+        // Linux aligns a mapping for huge pages only if its size is a multiple of theirs.
+        let is_huge = size >= HUGE_PAGE / 2;
+        let pages =
+            MmapMut::map_anon(if is_huge { size.next_multiple_of(HUGE_PAGE) } else { size })?;
+        #[cfg(target_os = "linux")]
+        if is_huge {
+            // It is only a wish.
+            let _ = pages.advise(memmap2::Advice::HugePage);
+        }
+        Ok(Zeroed { pages, len, item: PhantomData })
+    }
+}
+
+impl<T: Pod> Deref for Zeroed<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.pages[..self.len * size_of::<T>()])
+    }
+}
+
+impl<T: Pod> DerefMut for Zeroed<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.pages[..self.len * size_of::<T>()])
+    }
+}
