@@ -1,6 +1,7 @@
 //! The inputs of a merge, as a library sees them: numbered byte streams with names for messages.
 
 use std::io::{self, Read};
+use std::ops::Deref;
 
 use crate::InputError;
 use crate::count::{UNWEIGHTED, Weight};
@@ -48,5 +49,29 @@ impl<'data> Inputs for [&'data [u8]] {
 
     fn name(&self, input: InputId) -> String {
         format!("input {}", input.0 + 1)
+    }
+}
+
+/// An input that can be had whole as well as streamed, for formats that are not read front to back.
+pub trait ReadWhole: Read + Send {
+    /// All its bytes.
+    type Whole: Deref<Target = [u8]> + Send + Sync;
+
+    /// At least the first [`FileKind::HEAD_LEN`](crate::FileKind::HEAD_LEN) bytes, or all.
+    fn head(&self) -> &[u8];
+
+    /// All the bytes of an input that was not read from.
+    fn into_whole(self) -> io::Result<Self::Whole>;
+}
+
+impl<'data> ReadWhole for &'data [u8] {
+    type Whole = &'data [u8];
+
+    fn head(&self) -> &[u8] {
+        self
+    }
+
+    fn into_whole(self) -> io::Result<&'data [u8]> {
+        Ok(self)
     }
 }

@@ -88,7 +88,7 @@ pub fn parse_all<R: Read + Send, C: Cut, P: Parser>(
 }
 
 /// Runs `work` once for each thread of the pool.
-pub(crate) fn on_all_threads(work: impl Fn() + Sync) {
+pub fn on_all_threads(work: impl Fn() + Sync) {
     rayon::scope(|scope| {
         for _ in 1..rayon::current_num_threads() {
             scope.spawn(|_| work());

@@ -109,6 +109,18 @@ impl Read for Source {
     }
 }
 
+impl profile_core::ReadWhole for Source {
+    type Whole = Contents;
+
+    fn head(&self) -> &[u8] {
+        self.head()
+    }
+
+    fn into_whole(self) -> io::Result<Contents> {
+        self.into_contents()
+    }
+}
+
 pub(super) fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }

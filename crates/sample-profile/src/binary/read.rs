@@ -1,0 +1,276 @@
+//! Reading whole files, and single functions.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use profile_core::{Cursor, Located};
+use rayon::prelude::*;
+
+use super::container::{Payload, flag};
+use super::decode::{Decoder, Keyed, Tables};
+use super::tables::{NameList, index_contexts, index_metadata, read_offsets, read_summary};
+use super::{Container, RAW, Section, SectionType, read_start};
+use crate::builder::Sink;
+use crate::error::{Fault, Result};
+use crate::read::Found;
+use crate::{Builder, Error, Kind, Name, NameId, Profile, ReadOptions, Summary, Unread};
+
+/// The summary that a binary file carries, which is the one that a compiler goes by.
+pub fn stored_summary(data: &[u8]) -> std::result::Result<Option<Summary>, Located<Error>> {
+    if let Some(container) = Container::new(data)? {
+        let section = container.only_payload(SectionType::SUMMARY)?;
+        return Ok(section.map(|section| section.read(read_summary)).transpose()?);
+    }
+    let mut cursor = Cursor::new(data);
+    Ok(read_start(&mut cursor, RAW).ok().map(|_| read_summary(&mut cursor)).transpose()?)
+}
+
+pub(crate) fn read_raw(data: &[u8], sink: Sink<'_>) -> Result<Found> {
+    let mut cursor = Cursor::new(data);
+    read_start(&mut cursor, RAW)?;
+    let expected = read_summary(&mut cursor)?.count_of_functions;
+    let names = intern(&NameList::read(&mut cursor, 0)?.names, sink);
+    let (tables, mut decoder) = (Tables { names, ..Tables::default() }, Decoder::default());
+    let (mut worker, mut found) = (sink.worker(), 0);
+    while !cursor.is_empty() {
+        decoder.read_record(&mut cursor, &tables, false)?;
+        worker.add(&mut decoder.draft);
+        found += 1;
+    }
+    // Nothing else marks the end, so a cut between two records would pass.
+    if found < expected {
+        return Err(cursor.error(Error::FunctionsMissing { expected, found }).into());
+    }
+    Ok(Found { has_records: found > 0, ..Found::default() })
+}
+
+fn intern(names: &[Name<'_>], sink: Sink<'_>) -> Vec<NameId> {
+    let intern_all = |names: &[Name<'_>]| {
+        let mut worker = sink.worker();
+        names.iter().map(|&name| worker.intern(name)).collect::<Vec<_>>()
+    };
+    timing::task("names", || names.par_chunks(4096).flat_map_iter(intern_all).collect())
+}
+
+/// The sections that records refer to, unpacked.
+struct Shared<'data> {
+    kind: Kind,
+    names: Option<Payload<'data>>,
+    contexts: Option<Payload<'data>>,
+    metadata: Option<Payload<'data>>,
+}
+
+impl Shared<'_> {
+    fn name_list(&self) -> Result<NameList<'_>> {
+        let Some(table) = &self.names else { return Ok(NameList::default()) };
+        table.read(|cursor| NameList::read(cursor, table.section.flags))
+    }
+
+    /// The tables, as yet without names. Metadata is indexed only as far as `wanted`.
+    fn tables(&self, name_count: usize, wanted: Option<usize>) -> Result<Tables<'_>> {
+        let contexts = self.contexts.as_ref().filter(|_| self.kind.context_sensitive);
+        let contexts =
+            contexts.map(|payload| index_contexts(payload).map(|starts| Keyed { payload, starts }));
+        let contexts = contexts.transpose()?;
+        let key_count = contexts.as_ref().map_or(name_count, |contexts| contexts.starts.len());
+        let metadata = self.metadata.as_ref().map(|payload| {
+            let starts = index_metadata(payload, key_count, contexts.is_none(), wanted);
+            starts.map(|starts| Keyed { payload, starts })
+        });
+        let metadata = metadata.transpose()?;
+        Ok(Tables { names: Vec::new(), contexts, metadata, has_vtables: self.kind.vtables })
+    }
+}
+
+impl<'data> Container<'data> {
+    /// A profile with the top-level record of `name` alone, found through the offset table as a
+    /// compiler does. `None` if it is not found there, or if the keys are contexts.
+    pub fn read_function(
+        &self,
+        name: Name<'_>,
+        options: &ReadOptions,
+    ) -> std::result::Result<Option<Profile>, Located<Error>> {
+        let shared = self.shared()?;
+        if shared.kind.context_sensitive {
+            return Ok(None);
+        }
+        let list = shared.name_list()?;
+        let guid = Name::Guid(name.guid());
+        let (mut places, mut wanted) = (Vec::new(), None);
+        for (records, table) in self.record_sections() {
+            let Some(table) = table else { return Ok(None) };
+            read_offsets(&self.payload(table)?, list.top_level, |key, offset| {
+                if list.names.get(key as usize).is_some_and(|&other| other == name || other == guid)
+                {
+                    places.push((records, offset));
+                    wanted = Some(key as usize).filter(|_| places.len() == 1);
+                }
+            })?;
+        }
+        if places.is_empty() {
+            return Ok(None);
+        }
+        // Names keep their places in the file as ids, until it is known which few are needed.
+        let names = (0..list.names.len() as u32).map(NameId).collect();
+        let tables = Tables { names, ..shared.tables(list.names.len(), wanted)? };
+        let (builder, mut decoder) = (Builder::default(), Decoder::default());
+        let mut worker = builder.sink().masked(options, shared.kind.flow_sensitive).worker();
+        for (section, offset) in places {
+            let records = self.payload(section)?;
+            let is_composite = section.section_type == SectionType::COMPOSITE_RECORDS;
+            let part = start_of(offset, &records)?..records.bytes.len();
+            records.read_part(part, |cursor| decoder.read_record(cursor, &tables, is_composite))?;
+            decoder.draft.rename(|id| worker.intern(list.names[id.index()]));
+            worker.add(&mut decoder.draft);
+        }
+        drop(worker);
+        Ok(Some(builder.finish(shared.kind)))
+    }
+
+    /// Calls `visit` for each composite record, with its name and the types and sizes of its blocks
+    /// and those of its inlinees.
+    pub fn for_each_composite(
+        &self,
+        mut visit: impl FnMut(Name<'_>, &[(u64, u64)]),
+    ) -> std::result::Result<(), Located<Error>> {
+        let shared = self.shared()?;
+        let list = shared.name_list()?;
+        let names = (0..list.names.len() as u32).map(NameId).collect();
+        let tables = Tables { names, ..shared.tables(list.names.len(), None)? };
+        let mut decoder = Decoder::default();
+        for section in self.filled().filter(|s| s.section_type == SectionType::COMPOSITE_RECORDS) {
+            self.payload(section)?.read(|cursor| {
+                while !cursor.is_empty() {
+                    decoder.blocks = Some(Vec::new());
+                    decoder.read_record(cursor, &tables, true)?;
+                    let name = list.names[decoder.draft.node(crate::NodeId::ROOT).name.index()];
+                    visit(name, decoder.blocks.as_deref().unwrap_or_default());
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn read_records(&self, sink: Sink<'_>, options: &ReadOptions) -> Result<Found> {
+        let shared = self.shared()?;
+        let sink = sink.masked(options, shared.kind.flow_sensitive);
+        let list = shared.name_list()?;
+        let index = || timing::task("index", || shared.tables(list.names.len(), None));
+        let (tables, names) = rayon::join(index, || intern(&list.names, sink));
+        let tables = Tables { names, ..tables? };
+
+        let unknown = self.filled().filter(|section| section.section_type.name().is_none());
+        let unread = unknown.map(|section| Unread::Section(section.section_type.0)).collect();
+        let mut found = Found { kind: shared.kind, has_records: false, unread };
+        for (section, table) in self.record_sections() {
+            if shared.kind.context_sensitive && tables.contexts.is_none() {
+                return Err(Fault::new(None, Error::Malformed("the table of contexts is missing")));
+            }
+            let records = self.payload(section)?;
+            let table = table.map(|table| self.payload(table)).transpose()?;
+            let pieces = cut(&records, table.as_ref(), list.top_level)?;
+            found.has_records |= !records.bytes.is_empty();
+            found.unread.extend(
+                read_pieces(&records, pieces, &tables, sink)?.into_iter().map(Unread::Block),
+            );
+        }
+        Ok(found)
+    }
+
+    fn shared(&self) -> Result<Shared<'data>> {
+        let summary = self.only_payload(SectionType::SUMMARY)?;
+        summary.as_ref().map(|summary| summary.read(read_summary)).transpose()?;
+        let names = self.only_payload(SectionType::NAMES)?;
+        let metadata = self.only_payload(SectionType::METADATA)?;
+        let has = |part: &Option<Payload<'_>>, flag| {
+            part.as_ref().is_some_and(|part| part.section.has(flag))
+        };
+        let md5_names = has(&names, flag::MD5_NAMES);
+        let kind = Kind {
+            probe_based: has(&metadata, flag::CHECKSUMS),
+            context_sensitive: has(&summary, flag::CONTEXTS),
+            pre_inlined: has(&summary, flag::PRE_INLINED),
+            flow_sensitive: has(&summary, flag::FLOW_SENSITIVE),
+            partial: has(&summary, flag::PARTIAL),
+            md5_names,
+            unique_suffixes: md5_names && has(&names, flag::UNIQUE_SUFFIXES),
+            vtables: has(&summary, flag::VTABLES),
+        };
+        Ok(Shared { kind, names, contexts: self.only_payload(SectionType::CONTEXTS)?, metadata })
+    }
+
+    /// Each section of records with its offset table, which is the last one before it.
+    fn record_sections(&self) -> impl Iterator<Item = (Section, Option<Section>)> {
+        let mut table = None;
+        self.sections.iter().filter_map(move |&section| match section.section_type {
+            SectionType::OFFSETS | SectionType::COMPOSITE_OFFSETS => {
+                table = Some(section).filter(|table| table.size > 0);
+                None
+            }
+            SectionType::RECORDS | SectionType::COMPOSITE_RECORDS => {
+                Some((section, table.take())).filter(|_| section.size > 0)
+            }
+            _ => None,
+        })
+    }
+}
+
+fn start_of(offset: u64, records: &Payload<'_>) -> Result<usize> {
+    let start = usize::try_from(offset).ok().filter(|&start| start < records.bytes.len());
+    let outside = Error::Malformed("the offset table points outside the records");
+    start.ok_or_else(|| Fault::at(records.section.offset, outside))
+}
+
+/// Cuts the records into pieces, at places that the offset table gives.
+fn cut(
+    records: &Payload<'_>,
+    table: Option<&Payload<'_>>,
+    top_level: [usize; 2],
+) -> Result<Vec<Range<usize>>> {
+    const PIECE_LEN: usize = 32 << 10;
+    let len = records.bytes.len();
+    // The first record that starts in each stretch.
+    let (mut starts, mut largest) = (vec![len; len.div_ceil(PIECE_LEN) + 1], None);
+    if let Some(table) = table {
+        read_offsets(table, top_level, |_, offset| {
+            largest = largest.max(Some(offset));
+            if let Some(start) = starts.get_mut(offset as usize / PIECE_LEN) {
+                *start = (*start).min(offset as usize);
+            }
+        })?;
+    }
+    largest.map(|offset| start_of(offset, records)).transpose()?;
+    starts[0] = 0;
+    starts.retain(|&start| start < len);
+    starts.push(len);
+    Ok(starts.windows(2).map(|pair| pair[0]..pair[1]).collect())
+}
+
+/// Returns the unknown types of block. The error is that of the first piece that has one.
+fn read_pieces(
+    records: &Payload<'_>,
+    pieces: Vec<Range<usize>>,
+    tables: &Tables<'_>,
+    sink: Sink<'_>,
+) -> Result<BTreeSet<u64>> {
+    let is_composite = records.section.section_type == SectionType::COMPOSITE_RECORDS;
+    let results: Vec<Result<_>> = (pieces.into_par_iter())
+        .map_init(
+            || (Decoder::default(), sink.worker()),
+            |(decoder, worker), piece| {
+                records.read_part(piece, |cursor| {
+                    while !cursor.is_empty() {
+                        decoder.read_record(cursor, tables, is_composite)?;
+                        worker.add(&mut decoder.draft);
+                    }
+                    Ok(std::mem::take(&mut decoder.unknown_blocks))
+                })
+            },
+        )
+        .collect();
+    results.into_iter().try_fold(BTreeSet::new(), |mut all, unknown| {
+        all.append(&mut unknown?);
+        Ok(all)
+    })
+}

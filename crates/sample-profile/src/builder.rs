@@ -1,0 +1,180 @@
+//! Adding up records from many threads.
+
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use parking_lot::Mutex;
+use profile_core::count::{Adder, UNWEIGHTED, Weight};
+use profile_core::names::{NameId, NameTable};
+use rustc_hash::FxBuildHasher;
+
+use crate::function::Sum;
+use crate::name::NameInterner;
+use crate::{Draft, Function, Kind, Losses, Name, Names, Profile, ReadOptions};
+
+/// Adds up records, given by any number of threads in any order, to a [`Profile`] that does not
+/// show that order.
+///
+/// ```
+/// use sample_profile::{Builder, Draft, Kind, Location, Name, NodeId};
+///
+/// let builder = Builder::default();
+/// let (mut worker, mut draft) = (builder.worker(), Draft::default());
+/// draft.start(worker.intern(Name::Text(b"main")));
+/// draft.node(NodeId::ROOT).total = 30;
+/// let inlinee = draft.add_inlinee(NodeId::ROOT, Location::new(2, 0), worker.intern(Name::Text(b"f")));
+/// draft.node(inlinee).total = 30;
+/// draft.add_line(inlinee, Location::new(1, 0), 30);
+/// worker.add(&mut draft);
+/// worker.add(&mut draft);
+/// drop(worker);
+/// assert_eq!(builder.finish(Kind::default()).functions()[0].total(), 60);
+/// ```
+#[derive(Default)]
+pub struct Builder {
+    names: NameTable,
+    records: Records,
+}
+
+impl Builder {
+    /// A handle for one thread. The ids that it gives are good for every worker of this builder.
+    pub fn worker(&self) -> Worker<'_> {
+        self.sink().worker()
+    }
+
+    /// The sum of all that was added. Names get new ids.
+    pub fn finish(self, kind: Kind) -> Profile {
+        let (functions, saturated) = self.records.into_functions();
+        let losses = Losses { saturated, conflicts: Vec::new() };
+        let mut profile = Profile { kind, functions, losses, ..Profile::default() };
+        let (names, new_ids) = timing::task("sort names", || Names::sort(self.names));
+        timing::task("sort records", || profile.renumber(names, &new_ids));
+        profile
+    }
+
+    /// Adds all that `other` was given.
+    pub(crate) fn absorb(&self, other: Builder) {
+        let mut worker = self.worker();
+        let intern = |(stored, ()): (Box<[u8]>, ())| worker.intern(Name::from_stored(&stored));
+        let new_ids: Vec<NameId> = other.names.into_entries().map(intern).collect();
+        let (functions, saturated) = other.records.into_functions();
+        self.records.saturated.fetch_or(saturated, Relaxed);
+        let mut draft = Draft::default();
+        for mut function in functions {
+            let mut adder = Adder::default();
+            function.rename(&new_ids, &mut draft, &mut adder);
+            self.records.add(&function, &mut worker.scratch, adder);
+        }
+    }
+
+    pub(crate) fn sink(&self) -> Sink<'_> {
+        let (names, records) = (&self.names, &self.records);
+        Sink { names, records, weight: UNWEIGHTED, discriminator_mask: u32::MAX }
+    }
+}
+
+/// Where a reader puts its records, and what is done to them on the way.
+#[derive(Clone, Copy)]
+pub(crate) struct Sink<'builder> {
+    pub(crate) names: &'builder NameTable,
+    pub(crate) records: &'builder Records,
+    pub(crate) weight: Weight,
+    pub(crate) discriminator_mask: u32,
+}
+
+impl<'builder> Sink<'builder> {
+    /// The sink for an input, whose discriminators are masked only if they are flow-sensitive.
+    pub(crate) fn masked(self, options: &ReadOptions, flow_sensitive: bool) -> Self {
+        if flow_sensitive {
+            Sink { discriminator_mask: options.discriminator_mask, ..self }
+        } else {
+            self
+        }
+    }
+
+    pub(crate) fn worker(self) -> Worker<'builder> {
+        let (finished, scratch) = Default::default();
+        Worker { sink: self, interner: NameInterner::new(self.names), finished, scratch }
+    }
+}
+
+/// One thread's way into a [`Builder`].
+pub struct Worker<'builder> {
+    sink: Sink<'builder>,
+    interner: NameInterner<'builder>,
+    finished: Function,
+    scratch: Function,
+}
+
+impl Worker<'_> {
+    /// The id of `name`.
+    #[inline]
+    pub fn intern(&mut self, name: Name<'_>) -> NameId {
+        self.interner.intern(name)
+    }
+
+    /// Adds a record to the one with the same name and callers.
+    pub fn add(&mut self, draft: &mut Draft) {
+        let Sink { records, weight, discriminator_mask, .. } = self.sink;
+        let mut adder = Adder::default();
+        if weight != UNWEIGHTED {
+            draft.scale(weight, &mut adder);
+        }
+        if discriminator_mask != u32::MAX {
+            draft.mask_discriminators(discriminator_mask);
+        }
+        draft.finish(&mut self.finished, &mut adder);
+        records.add(&self.finished, &mut self.scratch, adder);
+    }
+}
+
+/// A running total for each key and checksum, under many locks so that threads seldom meet.
+pub(crate) struct Records {
+    shards: Box<[Shard]>,
+    saturated: AtomicBool,
+}
+
+/// Each has a cache line to itself. Entries carry their hash, so that growing reads no record.
+#[derive(Default)]
+#[repr(align(64))]
+struct Shard(Mutex<HashTable<(u64, Sum)>>);
+
+const SHARDS: usize = 256;
+
+impl Default for Records {
+    fn default() -> Self {
+        let shards = (0..SHARDS).map(|_| Shard::default()).collect();
+        Records { shards, saturated: AtomicBool::new(false) }
+    }
+}
+
+impl Records {
+    fn add(&self, function: &Function, scratch: &mut Function, mut adder: Adder) {
+        fn key(function: &Function) -> impl std::hash::Hash + Eq {
+            (function.name(), function.nodes()[0].checksum, function.callers())
+        }
+        let hash = FxBuildHasher.hash_one(key(function));
+        let is_same = |(other, sum): &(u64, Sum)| *other == hash && key(sum.key()) == key(function);
+        // A hash table uses the lowest and the highest bits of the hash, so these are free.
+        let mut shard = self.shards[(hash >> 40) as usize % SHARDS].0.lock();
+        match shard.entry(hash, is_same, |&(hash, _)| hash) {
+            Entry::Occupied(entry) => entry.into_mut().1.add(function, scratch, &mut adder),
+            Entry::Vacant(entry) => drop(entry.insert((hash, Sum::new(function.clone())))),
+        }
+        if adder.saturated() {
+            self.saturated.store(true, Relaxed);
+        }
+    }
+
+    /// The totals in no order, and whether a count saturated.
+    fn into_functions(mut self) -> (Vec<Function>, bool) {
+        let count = self.shards.iter_mut().map(|shard| shard.0.get_mut().len()).sum();
+        let mut functions = Vec::with_capacity(count);
+        let (mut scratch, mut adder) = (Function::default(), Adder::default());
+        let sums = self.shards.into_iter().flat_map(|shard| shard.0.into_inner());
+        functions.extend(sums.map(|(_, sum)| sum.finish(&mut scratch, &mut adder)));
+        (functions, self.saturated.into_inner() || adder.saturated())
+    }
+}

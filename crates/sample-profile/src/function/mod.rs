@@ -1,0 +1,466 @@
+//! One top-level record with everything inlined into it, as three flat sorted arrays.
+//!
+//! The inline tree lies in preorder, and each node points into the arrays of lines and targets.
+//! So adding two functions is one merge of sorted sequences, writing is a scan, and no depth of
+//! inlining needs a call stack.
+
+mod draft;
+mod sum;
+mod versions;
+
+use std::cmp::Ordering;
+use std::ops::BitOrAssign;
+
+use profile_core::count::Adder;
+use profile_core::names::NameId;
+
+pub use self::draft::{Draft, NodeId};
+pub(crate) use self::sum::Sum;
+pub(crate) use self::versions::settle_versions;
+
+/// A place in a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location {
+    /// The distance from the function's first line, or a probe id.
+    pub line: u32,
+    /// Tells apart the blocks of one line.
+    pub discriminator: u32,
+}
+
+impl Location {
+    /// The largest line that LLVM reads.
+    pub const MAX_LINE: u32 = 0xffff;
+
+    /// A location from its two numbers.
+    pub const fn new(line: u32, discriminator: u32) -> Location {
+        Location { line, discriminator }
+    }
+
+    /// One number in the same order, which compares without a branch.
+    #[inline]
+    pub(crate) fn rank(self) -> u64 {
+        u64::from(self.line) << 32 | u64::from(self.discriminator)
+    }
+}
+
+/// A caller in a context, and where it made the call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Frame {
+    /// The caller.
+    pub name: NameId,
+    /// The call site.
+    pub location: Location,
+}
+
+/// What the pre-inliner knows of a record.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes(pub u32);
+
+impl Attributes {
+    /// The profiled binary had it inlined.
+    pub const WAS_INLINED: Attributes = Attributes(1);
+    /// The compiler should inline it.
+    pub const SHOULD_BE_INLINED: Attributes = Attributes(2);
+    /// Its counts are in its top-level record as well.
+    pub const DUPLICATED_INTO_BASE: Attributes = Attributes(4);
+
+    /// Whether all of `other` are set.
+    pub fn contains(self, other: Attributes) -> bool {
+        self.0 & other.0 == other.0
+    }
+}
+
+impl BitOrAssign for Attributes {
+    fn bitor_assign(&mut self, other: Attributes) {
+        self.0 |= other.0;
+    }
+}
+
+/// A function itself, or a copy of one that was inlined into it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    /// The function.
+    pub name: NameId,
+    /// The call site in the parent; zero at the root.
+    pub location: Location,
+    /// Its samples, with those of its inlinees. This is stored, and need not equal any sum.
+    pub total: u64,
+    /// The hash of its control flow graph in a probe-based profile; 0 if there is none.
+    pub checksum: u64,
+    /// What the pre-inliner knows.
+    pub attributes: Attributes,
+    depth: u32,
+    first_line: u32,
+    first_target: u32,
+}
+
+impl Node {
+    /// How many inlined calls lead here; 0 at the root.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.depth as usize
+    }
+
+    /// Orders siblings. Versions of one function stay apart until the heavier is known.
+    #[inline]
+    fn key(&self) -> (u64, NameId, u64) {
+        (self.location.rank(), self.name, self.checksum)
+    }
+}
+
+/// The samples at one location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// Where.
+    pub location: Location,
+    /// How many.
+    pub count: u64,
+}
+
+/// How often a call went to a function, or through a vtable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// The call site.
+    pub location: Location,
+    /// The callee or the vtable.
+    pub name: NameId,
+    /// How often.
+    pub count: u64,
+    is_vtable: bool,
+}
+
+/// What lines and targets share: they are sorted by a key, and add up where keys are equal.
+trait Counted: Copy {
+    fn key(&self) -> impl Ord + use<Self>;
+    fn count(&mut self) -> &mut u64;
+}
+
+impl Counted for Line {
+    #[inline]
+    fn key(&self) -> impl Ord + use<> {
+        self.location.rank()
+    }
+
+    #[inline]
+    fn count(&mut self) -> &mut u64 {
+        &mut self.count
+    }
+}
+
+impl Counted for Target {
+    #[inline]
+    fn key(&self) -> impl Ord + use<> {
+        (self.is_vtable, self.location.rank(), self.name)
+    }
+
+    #[inline]
+    fn count(&mut self) -> &mut u64 {
+        &mut self.count
+    }
+}
+
+/// A top-level record: a function, or in a context-sensitive profile a function under its callers.
+/// It is made from a [`Draft`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Function {
+    callers: Vec<Frame>,
+    head: u64,
+    /// In preorder, with siblings by [`Node::key`].
+    nodes: Vec<Node>,
+    /// Node by node, each node's by location.
+    lines: Vec<Line>,
+    /// Node by node, each node's calls and then its vtables, by location and name. Every call has a line.
+    targets: Vec<Target>,
+}
+
+impl Function {
+    /// The function's name; in a context, the leaf's.
+    #[inline]
+    pub fn name(&self) -> NameId {
+        self.nodes[0].name
+    }
+
+    /// The context's frames from the outermost caller on, without the leaf.
+    #[inline]
+    pub fn callers(&self) -> &[Frame] {
+        &self.callers
+    }
+
+    /// All its samples.
+    #[inline]
+    pub fn total(&self) -> u64 {
+        self.nodes[0].total
+    }
+
+    /// How often it was entered.
+    #[inline]
+    pub fn head(&self) -> u64 {
+        self.head
+    }
+
+    /// The function itself and then its inlinees, each before those that were inlined into it.
+    #[inline]
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// The lines of all nodes.
+    #[inline]
+    pub fn lines(&self) -> &[Line] {
+        &self.lines
+    }
+
+    /// The call targets and vtables of all nodes.
+    #[inline]
+    pub fn targets(&self) -> &[Target] {
+        &self.targets
+    }
+
+    /// The function's own node, with its counts.
+    #[inline]
+    pub fn root(&self) -> Instance<'_> {
+        self.instance(0)
+    }
+
+    /// The node at `index` of [`Function::nodes`], with its counts.
+    #[inline]
+    pub fn instance(&self, index: usize) -> Instance<'_> {
+        let node = &self.nodes[index];
+        let (lines_end, targets_end) = match self.nodes.get(index + 1) {
+            Some(next) => (next.first_line as usize, next.first_target as usize),
+            None => (self.lines.len(), self.targets.len()),
+        };
+        Instance {
+            node,
+            lines: &self.lines[node.first_line as usize..lines_end],
+            targets: &self.targets[node.first_target as usize..targets_end],
+            index,
+        }
+    }
+
+    /// Every node with its counts, in the order of [`Function::nodes`].
+    #[inline]
+    pub fn instances(&self) -> impl DoubleEndedIterator<Item = Instance<'_>> {
+        (0..self.nodes.len()).map(|index| self.instance(index))
+    }
+
+    /// Calls `visit` on the way into each node, and on the way out after its inlinees.
+    #[inline]
+    pub fn walk<'a>(&'a self, mut visit: impl FnMut(Step, Instance<'a>)) {
+        let mut open = Vec::new();
+        for instance in self.instances() {
+            visit(Step::Enter, instance);
+            let next_depth = self.nodes.get(instance.index + 1).map_or(0, Node::depth);
+            if next_depth > instance.node.depth() {
+                open.push(instance);
+                continue;
+            }
+            visit(Step::Leave, instance);
+            while open.len() > next_depth
+                && let Some(parent) = open.pop()
+            {
+                visit(Step::Leave, parent);
+            }
+        }
+    }
+
+    /// For each node, the index of the first node after it that is not under it.
+    pub(crate) fn subtree_ends(&self) -> Vec<usize> {
+        let mut ends = vec![0; self.nodes.len()];
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let mut end = index + 1;
+            while self.nodes.get(end).is_some_and(|next| next.depth > node.depth) {
+                end = ends[end];
+            }
+            ends[index] = end;
+        }
+        ends
+    }
+
+    /// Sets `counts` to how many inlinees each node has directly under it.
+    pub(crate) fn count_inlinees(&self, counts: &mut Vec<u32>) {
+        counts.clear();
+        counts.resize(self.nodes.len(), 0);
+        if !self.has_inlinees() {
+            return;
+        }
+        let mut path: Vec<usize> = Vec::new();
+        for (index, node) in self.nodes.iter().enumerate() {
+            path.truncate(node.depth());
+            if let Some(&parent) = path.last() {
+                counts[parent] += 1;
+            }
+            path.push(index);
+        }
+    }
+
+    /// Whether anything was inlined into it.
+    pub fn has_inlinees(&self) -> bool {
+        self.nodes.len() > 1
+    }
+
+    /// Whether it has vtable counts, at any depth.
+    pub fn has_vtables(&self) -> bool {
+        self.targets.iter().any(|target| target.is_vtable)
+    }
+
+    /// The largest count of any line, at any depth.
+    pub fn max_count(&self) -> u64 {
+        self.lines.iter().map(|line| line.count).max().unwrap_or(0)
+    }
+
+    /// Calls `visit` with each use of a name.
+    pub(crate) fn for_each_name(&self, mut visit: impl FnMut(NameId)) {
+        self.callers.iter().for_each(|frame| visit(frame.name));
+        self.nodes.iter().for_each(|node| visit(node.name));
+        self.targets.iter().for_each(|target| visit(target.name));
+    }
+
+    /// Orders contexts frame by frame, with the leaf at location 0.
+    pub(crate) fn compare_keys(&self, other: &Function) -> Ordering {
+        compare_contexts((&self.callers, self.name()), (&other.callers, other.name()))
+    }
+
+    /// The number of entries, as a measure of the work that it takes.
+    #[inline]
+    pub(crate) fn size(&self) -> usize {
+        self.callers.len() + self.nodes.len() + self.lines.len() + self.targets.len()
+    }
+
+    pub(crate) fn set_head(&mut self, head: u64) {
+        self.head = head;
+    }
+
+    /// Keeps the call targets that `keep` accepts. Their lines stay.
+    pub(crate) fn retain_calls(&mut self, keep: impl Fn(&Target) -> bool) {
+        let (mut next, mut kept) = (0, 0);
+        for index in 0..self.nodes.len() {
+            let end =
+                self.nodes.get(index + 1).map_or(self.targets.len(), |n| n.first_target as usize);
+            self.nodes[index].first_target = kept as u32;
+            for from in std::mem::replace(&mut next, end)..end {
+                let target = self.targets[from];
+                self.targets[kept] = target;
+                kept += usize::from(target.is_vtable || keep(&target));
+            }
+        }
+        self.targets.truncate(kept);
+    }
+
+    /// Keeps only the innermost `count` callers.
+    pub(crate) fn keep_callers(&mut self, count: usize) {
+        self.callers.drain(..self.callers.len().saturating_sub(count));
+    }
+
+    /// Replaces the id `n` by `new_ids[n]`. What comes to have the same key adds up.
+    pub(crate) fn rename(&mut self, new_ids: &[NameId], draft: &mut Draft, adder: &mut Adder) {
+        let rename = |name: &mut NameId| *name = new_ids[name.index()];
+        self.callers.iter_mut().for_each(|frame| rename(&mut frame.name));
+        self.nodes.iter_mut().for_each(|node| rename(&mut node.name));
+        self.targets.iter_mut().for_each(|target| rename(&mut target.name));
+        if !self.is_in_order() {
+            draft.start_copy(self);
+            draft.finish(self, adder);
+        }
+    }
+
+    fn is_in_order(&self) -> bool {
+        let mut path = Vec::new();
+        self.instances().all(|Instance { node, targets, .. }| {
+            let follows_sibling = path.get(node.depth()).is_none_or(|&before| before < node.key());
+            if self.has_inlinees() {
+                path.truncate(node.depth());
+                path.push(node.key());
+            }
+            follows_sibling && targets.is_sorted_by(|a, b| a.key() < b.key())
+        })
+    }
+
+    fn clear(&mut self) {
+        self.callers.clear();
+        self.nodes.clear();
+        self.lines.clear();
+        self.targets.clear();
+    }
+
+    /// Appends a node, to which the lines and targets that are appended next belong.
+    #[inline]
+    fn push_node(&mut self, node: Node) {
+        let index = |len| u32::try_from(len).expect("2^32 lines do not fit in memory");
+        let (first_line, first_target) = (index(self.lines.len()), index(self.targets.len()));
+        self.nodes.push(Node { first_line, first_target, ..node });
+    }
+}
+
+/// Orders two contexts, each given as its callers and its leaf.
+pub(crate) fn compare_contexts(a: (&[Frame], NameId), b: (&[Frame], NameId)) -> Ordering {
+    let shared = a.0.iter().zip(b.0).take_while(|(a, b)| a == b).count();
+    let next = |(callers, name): (&[Frame], NameId)| {
+        callers.get(shared).copied().unwrap_or(Frame { name, location: Location::default() })
+    };
+    next(a).cmp(&next(b)).then(a.0.len().cmp(&b.0.len()))
+}
+
+/// Which way [`Function::walk`] passes a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Before its inlinees.
+    Enter,
+    /// After them.
+    Leave,
+}
+
+/// A [`Node`] with its own counts.
+#[derive(Clone, Copy, Debug)]
+pub struct Instance<'a> {
+    /// Which function it is, and where.
+    pub node: &'a Node,
+    /// Its lines, by location.
+    pub lines: &'a [Line],
+    /// Its place in [`Function::nodes`].
+    pub index: usize,
+    targets: &'a [Target],
+}
+
+impl<'a> Instance<'a> {
+    /// Its call targets, by location and name.
+    #[inline]
+    pub fn calls(&self) -> &'a [Target] {
+        &self.targets[..self.call_count()]
+    }
+
+    /// Its vtable counts, by location and name.
+    #[inline]
+    pub fn vtables(&self) -> &'a [Target] {
+        &self.targets[self.call_count()..]
+    }
+
+    /// Each line with its call targets, which are in the order of their names.
+    #[inline]
+    pub fn lines_with_calls(&self) -> impl Iterator<Item = (&'a Line, &'a [Target])> + use<'a> {
+        let mut calls = self.calls();
+        self.lines.iter().map(move |line| {
+            let count = calls.iter().take_while(|call| call.location == line.location).count();
+            let here;
+            (here, calls) = calls.split_at(count);
+            (line, here)
+        })
+    }
+
+    #[inline]
+    fn call_count(&self) -> usize {
+        self.targets.len() - self.targets.iter().rev().take_while(|target| target.is_vtable).count()
+    }
+}
+
+/// Calls `visit` with the targets of one line as they are written: the most frequent first.
+#[inline]
+pub fn by_frequency(calls: &[Target], visit: impl FnMut(&Target)) {
+    if calls.is_sorted_by(|a, b| a.count >= b.count) {
+        calls.iter().for_each(visit);
+    } else {
+        let mut sorted = calls.to_vec();
+        sorted.sort_by_key(|call| std::cmp::Reverse(call.count));
+        sorted.iter().for_each(visit);
+    }
+}

@@ -1,0 +1,119 @@
+//! Reading GCC's files.
+
+use profile_core::Cursor;
+
+use super::{CALL_TARGETS, FUNCTIONS_TAG, GcovVersion, MAGIC, NAMES_TAG, SUMMARY_TAG};
+use crate::binary::entry;
+use crate::builder::Sink;
+use crate::error::{Fault, Result};
+use crate::read::Found;
+use crate::{Draft, Error, Location, MAX_DEPTH, Name, NameId, NodeId, Unread};
+
+/// What follows the functions is passed over, as by every compiler: it holds no samples.
+pub(crate) fn read(data: &[u8], sink: Sink<'_>) -> Result<Found> {
+    let mut cursor = Cursor::new(data);
+    let version = read_version(&mut cursor)?;
+    let is_v3 = version == GcovVersion::V3;
+    if is_v3 {
+        expect_tag(&mut cursor, SUMMARY_TAG, "the summary is missing")?;
+        cursor.bytes(5 * 8)?;
+        let entries = cursor.u64_le()?;
+        cursor.bytes(entries.saturating_mul(4 + 8 + 8))?;
+    }
+
+    expect_tag(&mut cursor, NAMES_TAG, "the table of names is missing")?;
+    let _length = cursor.u32_le()?;
+    let files = if is_v3 { cursor.u32_le()? } else { 0 };
+    for _ in 0..files {
+        read_string(&mut cursor, version)?;
+    }
+    let (mut worker, mut names) = (sink.worker(), Vec::new());
+    for _ in 0..cursor.u32_le()? {
+        names.push(worker.intern(Name::parse(read_string(&mut cursor, version)?)));
+        cursor.bytes(if is_v3 { 4 } else { 0 })?;
+    }
+
+    expect_tag(&mut cursor, FUNCTIONS_TAG, "the functions are missing")?;
+    let (_length, count) = (cursor.u32_le()?, cursor.u32_le()?);
+    let (mut draft, mut has_origins) = (Draft::default(), files > 0);
+    for _ in 0..count {
+        let head = cursor.u64_le()?;
+        has_origins |= is_v3 && cursor.u64_le()? != 0;
+        draft.start(read_name(&mut cursor, &names, Cursor::u32_le)?);
+        draft.head = head;
+        read_tree(&mut cursor, &names, &mut draft)?;
+        worker.add(&mut draft);
+    }
+    let unread = has_origins.then_some(Unread::GcovOrigins).into_iter().collect();
+    Ok(Found { has_records: count > 0, unread, ..Found::default() })
+}
+
+fn read_version(cursor: &mut Cursor<'_>) -> Result<GcovVersion> {
+    cursor.bytes(MAGIC.len() as u64)?;
+    let (offset, number, _stamp) = (cursor.offset(), cursor.u32_le()?, cursor.u32_le()?);
+    let known = [GcovVersion::Legacy, GcovVersion::V1, GcovVersion::V2, GcovVersion::V3];
+    let version = known.into_iter().find(|&version| version as u32 == number);
+    version.ok_or_else(|| Fault::at(offset, Error::UnknownGcovVersion(number)))
+}
+
+fn read_tree(cursor: &mut Cursor<'_>, names: &[NameId], draft: &mut Draft) -> Result<()> {
+    let (mut open, mut node) = (Vec::new(), NodeId::ROOT);
+    loop {
+        let (lines, mut inlinees) = (cursor.u32_le()?, cursor.u32_le()?);
+        for _ in 0..lines {
+            let (location, calls, count) =
+                (read_position(cursor)?, cursor.u32_le()?, cursor.u64_le()?);
+            draft.add_line(node, location, count);
+            add_total(draft, node, count);
+            for _ in 0..calls {
+                expect_tag(cursor, CALL_TARGETS, "a histogram is not one of call targets")?;
+                let name = read_name(cursor, names, Cursor::u64_le)?;
+                draft.add_call(node, location, name, cursor.u64_le()?);
+            }
+        }
+        while inlinees == 0 {
+            let total = draft.node(node).total;
+            let Some(parent) = open.pop() else { return Ok(()) };
+            (node, inlinees) = parent;
+            add_total(draft, node, total);
+        }
+        if open.len() == MAX_DEPTH {
+            return Err(cursor.error(Error::TooDeep).into());
+        }
+        open.push((node, inlinees - 1));
+        let site = read_position(cursor)?;
+        node = draft.add_inlinee(node, site, read_name(cursor, names, Cursor::u32_le)?);
+    }
+}
+
+fn add_total(draft: &mut Draft, node: NodeId, count: u64) {
+    draft.node(node).total = draft.node(node).total.saturating_add(count);
+}
+
+fn read_position(cursor: &mut Cursor<'_>) -> Result<Location> {
+    let position = cursor.u32_le()?;
+    Ok(Location::new(position >> 16, position & 0xffff))
+}
+
+fn read_name<'data, N: Into<u64>, E: Into<Fault>>(
+    cursor: &mut Cursor<'data>,
+    names: &[NameId],
+    read_index: impl FnOnce(&mut Cursor<'data>) -> std::result::Result<N, E>,
+) -> Result<NameId> {
+    let offset = cursor.offset();
+    entry(names, "name", read_index(cursor).map_err(Into::into)?.into(), offset)
+}
+
+fn read_string<'data>(cursor: &mut Cursor<'data>, version: GcovVersion) -> Result<&'data [u8]> {
+    let len = u64::from(cursor.u32_le()?) * if version.pads_strings() { 4 } else { 1 };
+    let bytes = cursor.bytes(len)?;
+    Ok(&bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())])
+}
+
+fn expect_tag(cursor: &mut Cursor<'_>, tag: u32, otherwise: &'static str) -> Result<()> {
+    let offset = cursor.offset();
+    if cursor.u32_le()? != tag {
+        return Err(Fault::at(offset, Error::Malformed(otherwise)));
+    }
+    Ok(())
+}

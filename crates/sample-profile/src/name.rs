@@ -1,0 +1,219 @@
+//! Names that are a string, a GUID or both.
+
+use std::fmt;
+
+use profile_core::names::{Interner, NameId, NameTable};
+use profile_core::text::Printable;
+use profile_core::{Guid, digits};
+use rayon::prelude::*;
+
+/// How a profile spells a function or a vtable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Name<'a> {
+    /// Only the hash of the name is known.
+    Guid(Guid),
+    /// The linkage name, which holds no NUL byte.
+    Text(&'a [u8]),
+}
+
+impl<'a> Name<'a> {
+    /// The name that `text` stands for. No symbol is all digits, so a number is a GUID.
+    #[inline]
+    pub fn parse(text: &'a [u8]) -> Name<'a> {
+        match digits::decimal(text) {
+            Some((guid, [])) => Name::Guid(Guid(guid)),
+            _ => Name::Text(text),
+        }
+    }
+
+    /// The GUID, which is computed if the name is a string.
+    pub fn guid(self) -> Guid {
+        match self {
+            Name::Guid(guid) => guid,
+            Name::Text(text) => Guid::of(text),
+        }
+    }
+
+    /// The string, if it is known.
+    pub fn text(self) -> Option<&'a [u8]> {
+        match self {
+            Name::Guid(_) => None,
+            Name::Text(text) => Some(text),
+        }
+    }
+
+    /// Appends the string, or the GUID in decimal.
+    #[inline]
+    pub fn push_to(self, out: &mut Vec<u8>) {
+        match self {
+            Name::Guid(guid) => digits::push_decimal(out, guid.0),
+            Name::Text(text) => out.extend_from_slice(text),
+        }
+    }
+
+    /// Whether `-funique-internal-linkage-names` made this name.
+    pub(crate) fn has_unique_suffix(self) -> bool {
+        static SUFFIX: std::sync::LazyLock<memchr::memmem::Finder<'static>> =
+            std::sync::LazyLock::new(|| memchr::memmem::Finder::new(".__uniq."));
+        self.text().is_some_and(|text| SUFFIX.find(text).is_some())
+    }
+
+    /// A GUID is stored as a NUL and its eight bytes, which no string can be mistaken for.
+    #[inline]
+    pub(crate) fn from_stored(stored: &'a [u8]) -> Name<'a> {
+        match *stored {
+            [0, a, b, c, d, e, f, g, h] => {
+                Name::Guid(Guid(u64::from_le_bytes([a, b, c, d, e, f, g, h])))
+            }
+            _ => Name::Text(stored),
+        }
+    }
+}
+
+/// For messages: printable, with a GUID in decimal as in the text format.
+impl fmt::Display for Name<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Name::Guid(guid) => guid.0.fmt(f),
+            Name::Text(text) => Printable(text).fmt(f),
+        }
+    }
+}
+
+/// One thread's way to turn names into ids.
+pub(crate) struct NameInterner<'table>(Interner<'table>);
+
+impl<'table> NameInterner<'table> {
+    pub(crate) fn new(table: &'table NameTable) -> Self {
+        NameInterner(table.interner())
+    }
+
+    #[inline]
+    pub(crate) fn intern(&mut self, name: Name<'_>) -> NameId {
+        match name {
+            Name::Text(text) => self.0.intern(text),
+            Name::Guid(guid) => {
+                let mut stored = [0; 9];
+                stored[1..].copy_from_slice(&guid.0.to_le_bytes());
+                self.0.intern(&stored)
+            }
+        }
+    }
+}
+
+/// The names of a finished profile, numbered in the order that LLVM's writers use, so that
+/// comparing two ids compares the names.
+///
+/// Strings are in bytewise order. As soon as one name is known only by its GUID, all are in the
+/// order of their GUIDs, and a string and its GUID are one name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Names {
+    stored: Vec<Box<[u8]>>,
+    /// One for each name if they are in GUID order, else none.
+    guids: Vec<Guid>,
+}
+
+impl Names {
+    /// Sorts the names of `table`, and says what became of each of its ids.
+    pub(crate) fn sort(table: NameTable) -> (Names, Vec<NameId>) {
+        let stored: Vec<Box<[u8]>> = table.into_entries().map(|(stored, ())| stored).collect();
+        let unsorted = Names { stored, guids: Vec::new() };
+        let by_guid = unsorted.iter().any(|name| name.text().is_none());
+        let guids = if by_guid { unsorted.guids() } else { Vec::new() };
+
+        let mut entries: Vec<_> = (unsorted.stored.into_iter().enumerate())
+            .map(|(id, stored)| (guids.get(id).copied(), stored, id))
+            .collect();
+        entries.par_sort_unstable();
+
+        let mut names = Names::default();
+        let mut new_ids = vec![NameId(0); entries.len()];
+        for (guid, stored, old_id) in entries {
+            // A bare GUID sorts before the string that it stands for, which then takes its place.
+            if guid.is_some() && names.guids.last() == guid.as_ref() {
+                names.stored.pop();
+                names.guids.pop();
+            }
+            new_ids[old_id] = NameId(names.stored.len() as u32);
+            names.stored.push(stored);
+            names.guids.extend(guid);
+        }
+        (names, new_ids)
+    }
+
+    /// How many names there are. Some may be no longer in use.
+    pub fn len(&self) -> usize {
+        self.stored.len()
+    }
+
+    /// Whether there is no name.
+    pub fn is_empty(&self) -> bool {
+        self.stored.is_empty()
+    }
+
+    /// The name with this id: its string where that is known.
+    #[inline]
+    pub fn get(&self, id: NameId) -> Name<'_> {
+        Name::from_stored(&self.stored[id.index()])
+    }
+
+    /// All names, in id order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Name<'_>> {
+        self.stored.iter().map(|stored| Name::from_stored(stored))
+    }
+
+    /// Whether some name came only as a GUID, so that the output must have MD5 names.
+    pub fn has_guids(&self) -> bool {
+        !self.guids.is_empty()
+    }
+
+    /// The GUID of each name, in id order.
+    pub fn guids(&self) -> Vec<Guid> {
+        if self.has_guids() {
+            return self.guids.clone();
+        }
+        let hashed = Guid::of_all(&self.stored, |stored| stored);
+        let guid = |(name, hashed)| if let Name::Guid(guid) = name { guid } else { hashed };
+        self.iter().zip(hashed).map(guid).collect()
+    }
+
+    /// The id of a name, whichever way either side spells it. Looking for a GUID among strings
+    /// hashes them all.
+    pub fn find(&self, name: Name<'_>) -> Option<NameId> {
+        let index = match name {
+            _ if self.has_guids() => self.guids.binary_search(&name.guid()).ok(),
+            Name::Text(text) => self.stored.binary_search_by(|other| (**other).cmp(text)).ok(),
+            Name::Guid(guid) => self.guids().iter().position(|&other| other == guid),
+        };
+        index.map(|index| NameId(index as u32))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sorted(spellings: &[&str]) -> (Vec<String>, Vec<u32>) {
+        let table = NameTable::default();
+        let mut interner = NameInterner::new(&table);
+        for spelling in spellings {
+            interner.intern(Name::parse(spelling.as_bytes()));
+        }
+        let (names, ids) = Names::sort(table);
+        (names.iter().map(|name| name.to_string()).collect(), ids.iter().map(|id| id.0).collect())
+    }
+
+    #[test]
+    fn strings_sort_bytewise() {
+        assert_eq!(
+            sorted(&["main", "Z", "3d"]),
+            (vec!["3d".into(), "Z".into(), "main".into()], vec![2, 1, 0])
+        );
+    }
+
+    #[test]
+    fn a_name_and_its_guid_are_one() {
+        let (names, ids) = sorted(&["main", "7", "15822663052811949562", "foo"]);
+        assert_eq!((names, ids), (vec!["7".into(), "foo".into(), "main".into()], vec![2, 0, 2, 1]));
+    }
+}

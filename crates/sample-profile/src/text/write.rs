@@ -1,0 +1,187 @@
+//! Writing text.
+
+use std::io::{self, Write};
+
+use profile_core::digits::push_decimal;
+use profile_core::text::excerpt;
+
+use crate::write::write_functions;
+use crate::{
+    Function, Instance, Location, Name, NameId, Profile, Step, Target, WriteError, by_frequency,
+};
+
+/// Writes `functions`. With `mark_flat`, those without inlinees say so.
+pub(crate) fn write(
+    out: &mut (impl Write + Send + ?Sized),
+    profile: &Profile,
+    functions: &[&Function],
+    mark_flat: bool,
+) -> io::Result<()> {
+    write_functions(out, functions, |function, out| {
+        Printer { profile, out }.push_function(function);
+        if mark_flat && !function.has_inlinees() {
+            out.extend_from_slice(b" !Flat\n");
+        }
+    })
+}
+
+/// Fails for a name that would be read back as something else.
+pub(crate) fn check_names(profile: &Profile, used: &[bool]) -> Result<(), WriteError> {
+    let names = profile.names();
+    let breaks_line = |text: &&[u8]| memchr::memchr(b'\n', text).is_some();
+    let broken = names
+        .iter()
+        .zip(used)
+        .filter_map(|(name, &used)| name.text().filter(|_| used))
+        .find(breaks_line);
+    let keys = profile.functions().iter().filter(|_| !profile.kind.context_sensitive);
+    let mut keys = keys.filter_map(|function| names.get(function.name()).text());
+    match broken.or_else(|| keys.find(|text| matches!(text, [b' ' | b'\t' | b'#' | b'[', ..]))) {
+        Some(name) => Err(WriteError::NameInText(excerpt(name))),
+        None => Ok(()),
+    }
+}
+
+/// Appends `LINE` or `LINE.DISCRIMINATOR`.
+#[inline]
+pub(crate) fn push_location(out: &mut Vec<u8>, location: Location) {
+    push_decimal(out, location.line.into());
+    if location.discriminator != 0 {
+        out.push(b'.');
+        push_decimal(out, location.discriminator.into());
+    }
+}
+
+/// Appends a record's name, after its callers if it has any: `main:3 @ f`.
+#[inline]
+pub(crate) fn push_context(
+    out: &mut Vec<u8>,
+    function: &Function,
+    push_name: impl Fn(&mut Vec<u8>, NameId),
+) {
+    for frame in function.callers() {
+        push_name(out, frame.name);
+        out.push(b':');
+        push_location(out, frame.location);
+        out.extend_from_slice(b" @ ");
+    }
+    push_name(out, function.name());
+}
+
+struct Printer<'a> {
+    profile: &'a Profile,
+    out: &'a mut Vec<u8>,
+}
+
+impl Printer<'_> {
+    fn push_function(&mut self, function: &Function) {
+        // For each open node, the vtable sites that have no line, and so wait for their inlinees.
+        let mut waiting: Vec<Vec<&[Target]>> = Vec::new();
+        let has_vtables = function.has_vtables();
+        function.walk(|step, instance| {
+            let depth = instance.node.depth();
+            match step {
+                Step::Enter if depth == 0 => self.push_header(function),
+                Step::Enter => {
+                    while let Some(sites) = waiting.last_mut()
+                        && let Some(site) =
+                            sites.pop_if(|site| site[0].location < instance.node.location)
+                    {
+                        self.push_vtables(depth, site);
+                    }
+                    self.start_line(depth, instance.node.location);
+                    self.push_counted(instance.node.name, instance.node.total);
+                    self.out.push(b'\n');
+                }
+                Step::Leave => {
+                    let sites = waiting.pop().unwrap_or_default();
+                    sites.iter().rev().for_each(|site| self.push_vtables(depth + 1, site));
+                    return self.push_metadata(instance);
+                }
+            }
+            let without_line = self.push_lines(instance);
+            if has_vtables {
+                waiting.push(without_line);
+            }
+        });
+    }
+
+    fn push_header(&mut self, function: &Function) {
+        let is_context = self.profile.kind.context_sensitive;
+        self.out.extend(is_context.then_some(b'['));
+        push_context(self.out, function, |out, name| self.profile.names().get(name).push_to(out));
+        self.out.extend(is_context.then_some(b']'));
+        for count in [function.total(), function.head()] {
+            self.out.push(b':');
+            push_decimal(self.out, count);
+        }
+        self.out.push(b'\n');
+    }
+
+    /// Returns the vtable sites that have no line, the last one first.
+    #[inline]
+    fn push_lines<'f>(&mut self, instance: Instance<'f>) -> Vec<&'f [Target]> {
+        let indent = instance.node.depth() + 1;
+        let mut sites = instance.vtables().chunk_by(|a, b| a.location == b.location).peekable();
+        let mut without_line = Vec::new();
+        for (line, calls) in instance.lines_with_calls() {
+            self.start_line(indent, line.location);
+            push_decimal(self.out, line.count);
+            by_frequency(calls, |call| {
+                self.out.push(b' ');
+                self.push_counted(call.name, call.count);
+            });
+            self.out.push(b'\n');
+            while let Some(site) = sites.next_if(|site| site[0].location <= line.location) {
+                if site[0].location == line.location {
+                    self.push_vtables(indent, site);
+                } else {
+                    without_line.push(site);
+                }
+            }
+        }
+        without_line.extend(sites);
+        without_line.reverse();
+        without_line
+    }
+
+    fn push_vtables(&mut self, indent: usize, site: &[Target]) {
+        self.start_line(indent, site[0].location);
+        self.out.extend_from_slice(b"vtables ");
+        for vtable in site {
+            self.push_counted(vtable.name, vtable.count);
+            self.out.push(b' ');
+        }
+        self.out.push(b'\n');
+    }
+
+    #[inline]
+    fn push_metadata(&mut self, Instance { node, .. }: Instance<'_>) {
+        let mut push = |key: &[u8], value: u64| {
+            self.out.resize(self.out.len() + node.depth() + 1, b' ');
+            self.out.extend_from_slice(key);
+            push_decimal(self.out, value);
+            self.out.push(b'\n');
+        };
+        if self.profile.kind.probe_based {
+            push(b"!CFGChecksum: ", node.checksum);
+        }
+        if node.attributes.0 != 0 {
+            push(b"!Attributes: ", node.attributes.0.into());
+        }
+    }
+
+    #[inline]
+    fn start_line(&mut self, indent: usize, location: Location) {
+        self.out.resize(self.out.len() + indent, b' ');
+        push_location(self.out, location);
+        self.out.extend_from_slice(b": ");
+    }
+
+    #[inline]
+    fn push_counted(&mut self, name: NameId, count: u64) {
+        Name::push_to(self.profile.names().get(name), self.out);
+        self.out.push(b':');
+        push_decimal(self.out, count);
+    }
+}

@@ -1,0 +1,53 @@
+//! Renaming and dropping.
+
+use profile_core::names::{NameId, NameTable};
+
+use crate::name::NameInterner;
+use crate::{Function, Name, Names, Profile};
+
+impl Profile {
+    /// Keeps the `count` top-level records with the largest totals.
+    pub fn keep_hottest(&mut self, count: usize) {
+        let mut is_hot = vec![false; self.functions.len()];
+        self.order_by_total().into_iter().take(count).for_each(|index| is_hot[index] = true);
+        let mut is_hot = is_hot.into_iter();
+        self.functions.retain(|_| is_hot.next() == Some(true));
+    }
+
+    /// Drops the call targets of every line. The lines keep their counts.
+    pub fn drop_call_targets(&mut self) {
+        self.change_each(|function, _, _| function.retain_calls(|_| false));
+    }
+
+    /// Removes the functions that `is_dropped` picks: their top-level records, the contexts that
+    /// lead through them, their inlined copies with all under them, and the calls to them. The
+    /// samples of an inlined copy leave the totals above it.
+    pub fn drop_functions(&mut self, is_dropped: impl Fn(NameId) -> bool + Sync) {
+        self.retain(|function: &Function, _| {
+            !is_dropped(function.name()) && !function.callers().iter().any(|f| is_dropped(f.name))
+        });
+        self.change_each(|function, draft, adder| {
+            if function.nodes().iter().any(|node| is_dropped(node.name)) {
+                draft.start_filtered(function, |instance| !is_dropped(instance.node.name));
+                draft.finish(function, adder);
+            }
+            function.retain_calls(|call| !is_dropped(call.name));
+        });
+    }
+
+    /// Gives new names to those that `new_name` has one for, wherever they occur. Records that
+    /// come to have the same key add up.
+    pub fn rename<'a>(&mut self, new_name: impl Fn(NameId) -> Option<Name<'a>>) {
+        let table = NameTable::default();
+        let mut interner = NameInterner::new(&table);
+        let intern = |(old, id)| match new_name(NameId(id)) {
+            Some(new) => interner.intern(new),
+            None => interner.intern(old),
+        };
+        let interned: Vec<NameId> = self.names.iter().zip(0..).map(intern).collect();
+        drop(interner);
+        let (names, sorted) = Names::sort(table);
+        let new_ids: Vec<NameId> = interned.iter().map(|id| sorted[id.index()]).collect();
+        self.renumber(names, &new_ids);
+    }
+}
