@@ -22,7 +22,7 @@ pub use crate::input::Binary;
 pub use crate::input::DebugFiles;
 pub use crate::input::{Contents, InputArgs, InputList, Source, wrong_kind};
 pub use crate::output::{Output, Writer};
-pub use crate::report::{UsageError, display_path, warn};
+pub use crate::report::{UsageError, display_path, note, warn};
 
 /// Parses the command line, runs `tool` on a pool of threads, and reports how it went.
 ///

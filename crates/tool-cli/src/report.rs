@@ -19,6 +19,11 @@ pub fn warn(message: impl Display) {
     print_line(&format!("warning: {message}"));
 }
 
+/// Prints what an option was asked to report, which is no warning.
+pub fn note(message: impl Display) {
+    print_line(&message.to_string());
+}
+
 /// A path as messages show it.
 pub fn display_path(path: &Path) -> String {
     Printable(path.as_os_str().as_bytes()).to_string()

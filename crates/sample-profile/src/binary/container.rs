@@ -113,6 +113,9 @@ impl Section {
     }
 }
 
+/// The unpacked bytes of a symbol list, and their form.
+type ListPayload<'data> = (Cow<'data, [u8]>, Form);
+
 /// An extensible binary file, of which only the section table was read.
 #[derive(Clone, Debug)]
 pub struct Container<'data> {
@@ -133,9 +136,7 @@ impl<'data> Container<'data> {
     }
 
     /// The unpacked payload of the symbol list and its form, unless it is absent or empty.
-    pub fn symbol_list(
-        &self,
-    ) -> std::result::Result<Option<(Cow<'data, [u8]>, Form)>, Located<Error>> {
+    pub fn symbol_list(&self) -> std::result::Result<Option<ListPayload<'data>>, Located<Error>> {
         Ok(self.symbol_place(usize::MAX)?.map(|(place, form)| match place {
             SymbolPlace::InFile(range) => (Cow::Borrowed(&self.data[range]), form),
             SymbolPlace::Unpacked(bytes) => (Cow::Owned(bytes), form),

@@ -244,7 +244,7 @@ impl Draft {
     }
 
     /// The finished function, for where few are made.
-    pub(crate) fn to_function(&mut self, adder: &mut Adder) -> Function {
+    pub(crate) fn build(&mut self, adder: &mut Adder) -> Function {
         let mut function = Function {
             callers: Vec::with_capacity(self.callers.len()),
             head: 0,

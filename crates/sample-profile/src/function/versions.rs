@@ -110,5 +110,5 @@ fn apply(
         }
         wins
     });
-    draft.to_function(adder)
+    draft.build(adder)
 }

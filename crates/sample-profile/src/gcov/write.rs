@@ -42,7 +42,7 @@ pub(crate) fn encode(
             let mut draft = Draft::default();
             draft.start_copy(function);
             draft.mask_discriminators(DISCRIMINATOR_MASK);
-            push_tree(out, &draft.to_function(&mut Adder::default()), &indices, inlinees);
+            push_tree(out, &draft.build(&mut Adder::default()), &indices, inlinees);
         } else {
             push_tree(out, function, &indices, inlinees);
         }

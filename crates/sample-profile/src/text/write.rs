@@ -52,20 +52,18 @@ pub(crate) fn push_location(out: &mut Vec<u8>, location: Location) {
     }
 }
 
-/// Appends a record's name, after its callers if it has any: `main:3 @ f`.
-#[inline]
-pub(crate) fn push_context(
-    out: &mut Vec<u8>,
-    function: &Function,
-    push_name: impl Fn(&mut Vec<u8>, NameId),
-) {
-    for frame in function.callers() {
-        push_name(out, frame.name);
-        out.push(b':');
-        push_location(out, frame.location);
-        out.extend_from_slice(b" @ ");
+impl Function {
+    /// Appends its name, after its callers if it has any: `main:3 @ f`.
+    #[inline]
+    pub fn push_key(&self, out: &mut Vec<u8>, push_name: impl Fn(&mut Vec<u8>, NameId)) {
+        for frame in self.callers() {
+            push_name(out, frame.name);
+            out.push(b':');
+            push_location(out, frame.location);
+            out.extend_from_slice(b" @ ");
+        }
+        push_name(out, self.name());
     }
-    push_name(out, function.name());
 }
 
 struct Printer<'a> {
@@ -109,7 +107,7 @@ impl Printer<'_> {
     fn push_header(&mut self, function: &Function) {
         let is_context = self.profile.kind.context_sensitive;
         self.out.extend(is_context.then_some(b'['));
-        push_context(self.out, function, |out, name| self.profile.names().get(name).push_to(out));
+        function.push_key(self.out, |out, name| self.profile.names().get(name).push_to(out));
         self.out.extend(is_context.then_some(b']'));
         for count in [function.total(), function.head()] {
             self.out.push(b':');

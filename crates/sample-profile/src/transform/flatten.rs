@@ -57,7 +57,7 @@ impl Profile {
             let mut draft = Draft::default();
             draft.start(copies[0].0.function.nodes()[copies[0].1].name);
             copies.iter().for_each(|&(calls, index)| calls.add_outlined(index, &mut draft, adder));
-            draft.to_function(adder)
+            draft.build(adder)
         })
     }
 }

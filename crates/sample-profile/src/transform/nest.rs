@@ -19,7 +19,7 @@ impl Profile {
         let build = |draft: &mut Draft, root: usize| {
             let mut adder = Adder::default();
             tree.draft(root, also_top_level, draft);
-            (draft.to_function(&mut adder), adder.saturated())
+            (draft.build(&mut adder), adder.saturated())
         };
         let roots = (0..self.functions.len()).into_par_iter();
         let roots = roots.filter(|&index| also_top_level || tree.callers[index].is_none());

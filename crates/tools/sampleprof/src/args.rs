@@ -1,0 +1,78 @@
+//! The subcommands, and the options that they share.
+
+use std::path::PathBuf;
+
+use sample_profile::ReadOptions;
+use tool_cli::Output;
+
+use crate::merge;
+
+/// Merge, show and compare sample profiles
+///
+/// sampleprof replaces `llvm-profdata merge|show|overlap --sample`. It reads LLVM's text, raw
+/// binary and extensible binary profiles and GCC's AutoFDO files, plain or compressed, from files
+/// and pipes. LLVM's spellings of options work, with one dash or two.
+#[derive(clap::Parser)]
+#[command(name = "sampleprof", version, after_help = EXAMPLES)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  sampleprof merge runs/ -o app.afdo
+  sampleprof show --function=main app.afdo
+  sampleprof overlap old.afdo app.afdo";
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    Merge(Box<merge::Args>),
+}
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub(crate) struct CommonArgs {
+    /// Write to FILE, which is replaced only by a complete result [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Does nothing: every profile is a sample profile
+    #[arg(long)]
+    sample: bool,
+
+    /// Take text, raw binary and GCC inputs to have flow-sensitive (FS) discriminators
+    #[arg(long)]
+    profile_isfs: bool,
+
+    /// Keep only the bits of FS discriminators that are set up to this pass
+    #[arg(long, value_name = "PASS", ignore_case = true, default_value = "PassLast")]
+    fs_discriminator_pass: Pass,
+}
+
+/// Each is the number of bits that it keeps.
+#[derive(clap::ValueEnum, Clone, Copy)]
+#[value(rename_all = "verbatim")]
+enum Pass {
+    Base = 8,
+    Pass1 = 14,
+    Pass2 = 20,
+    Pass3 = 26,
+    #[value(name = "PassLast")]
+    Last = 32,
+}
+
+impl CommonArgs {
+    pub(crate) fn output(&self) -> anyhow::Result<Output> {
+        Output::new(self.output.as_deref())
+    }
+
+    /// Symbol lists are left unread.
+    pub(crate) fn read_options(&self) -> ReadOptions {
+        ReadOptions {
+            flow_sensitive: self.profile_isfs,
+            discriminator_mask: u32::MAX >> (u32::BITS - self.fs_discriminator_pass as u32),
+            symbol_limit: 0,
+        }
+    }
+}
