@@ -58,6 +58,17 @@ impl<'a, 'data> BoltNames<'a, 'data> {
     }
 }
 
+/// The name of the symbol that BOLT calls `name`, as far as that can be told without the binary.
+pub fn symbol_name(name: &[u8]) -> &[u8] {
+    let name = without_alias_count(name);
+    match name.rsplit_once_str("/") {
+        Some((stem, number)) if matches!(digits::decimal(number), Some((_, []))) => {
+            stem.split_once_str("/").map_or(stem, |(name, _file)| name)
+        }
+        _ => name,
+    }
+}
+
 fn without_alias_count(name: &[u8]) -> &[u8] {
     let marked = name.strip_suffix(b")").and_then(|name| name.rsplit_once_str("(*"));
     match marked {

@@ -19,7 +19,7 @@ mod relocation;
 mod section;
 mod symbols;
 
-pub use bolt_names::BoltNames;
+pub use bolt_names::{BoltNames, symbol_name};
 pub use error::Error;
 pub use image::{BuildId, DebugLink, FileType, Image, Machine, Segment};
 pub use relocation::Relocation;

@@ -30,7 +30,7 @@ pub enum FileKind {
     PerfScript,
     /// An executable, shared object or object file.
     Elf,
-    /// A tar or zip archive.
+    /// A tar or zip archive, or a static library.
     Archive,
     /// Text in an encoding that no profile has.
     Utf16Text,
@@ -52,6 +52,9 @@ impl FileKind {
             [0x81 | 0xff, _, b'f', b'o', b'r', b'p', ..]
             | [0xff, b'l', b'p', b'r', b'o', b'f', ..] => FileKind::InstrumentationProfile,
             [b'P', b'K', 3, 4, ..] => FileKind::Archive,
+            _ if head.starts_with(b"!<arch>\n") || head.starts_with(b"!<thin>\n") => {
+                FileKind::Archive
+            }
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => FileKind::Utf16Text,
             _ if head.starts_with(b"PERFILE2") || head.starts_with(b"2ELIFREP") => {
                 FileKind::PerfData
@@ -138,6 +141,7 @@ mod tests {
             (b"adcg_init\nadcg_run\n", Unknown),
             (b"\x81rforpl\xff", InstrumentationProfile),
             (b"\xfflprofi\x81", InstrumentationProfile),
+            (b"!<thin>\n", Archive),
             (b"PERFILE2", PerfData),
             (b"  401136 0x401136/0x401120/P/-/-/0\n", PerfScript),
             (b"\x7fELF\x02", Elf),

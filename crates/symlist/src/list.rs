@@ -105,6 +105,14 @@ impl<'data> SymbolList<'data> {
         }
     }
 
+    /// Adds the functions of `other`. For many lists, [`Union`](crate::Union) is quicker.
+    pub fn unite(&mut self, other: &SymbolList<'_>) {
+        self.names.add(&other.names);
+        self.guids.extend_from_slice(&other.guids);
+        let SymbolList { names, guids } = std::mem::take(self);
+        *self = SymbolList::new(names, guids);
+    }
+
     /// Keeps the functions that `other` has too, named if either list names them.
     pub fn intersect(&mut self, other: &SymbolList<'_>) {
         self.resolve(other);

@@ -137,6 +137,7 @@ proptest! {
         let (shared, only_a) = a.keys().partition(|guid| b.contains_key(guid));
         prop_assert_eq!(apply(SymbolList::intersect), named(shared));
         prop_assert_eq!(apply(SymbolList::subtract), named(only_a));
+        prop_assert_eq!(apply(SymbolList::unite), named(a.keys().chain(b.keys()).collect()));
         prop_assert_eq!(apply(SymbolList::resolve), named(a.keys().collect()));
 
         let mut union = Union::default();

@@ -175,10 +175,7 @@ fn named_inputs(args: InputArgs) -> anyhow::Result<Vec<Entry>> {
     for list in &args.input_files {
         read_list(list, &mut named)?;
     }
-    let paths = named.iter().map(|entry| &entry.path).chain(&args.input_files);
-    if paths.filter(|path| is_stdin(path)).count() > 1 {
-        bail!(UsageError("standard input (-) can be read only once".into()));
-    }
+    Source::check_stdin_once(named.iter().map(|entry| &entry.path).chain(&args.input_files))?;
     Ok(named)
 }
 

@@ -12,7 +12,7 @@ use profile_core::FileKind;
 
 use super::compression::{Compression, Stream};
 use super::progress::Progress;
-use crate::display_path;
+use crate::{UsageError, display_path};
 
 /// An open input. Reading it gives its bytes, unpacked.
 pub struct Source {
@@ -31,6 +31,16 @@ impl Source {
     /// What messages call the input at `path`.
     pub fn name(path: &Path) -> String {
         if is_stdin(path) { "<stdin>".into() } else { display_path(path) }
+    }
+
+    /// Fails if more than one of a command's inputs is standard input.
+    pub fn check_stdin_once(
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<(), UsageError> {
+        match paths.into_iter().filter(|path| is_stdin(path.as_ref())).count() {
+            0 | 1 => Ok(()),
+            _ => Err(UsageError("standard input (-) can be read only once".into())),
+        }
     }
 
     pub(super) fn open_with_progress(
