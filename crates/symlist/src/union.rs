@@ -21,6 +21,11 @@ pub struct Union {
 }
 
 impl Union {
+    /// A union that keeps only GUIDs; see [`Union::drop_names`].
+    pub fn of_guids() -> Union {
+        Union { drops_names: true, ..Union::default() }
+    }
+
     /// From now on keeps only GUIDs, which take far less memory, for a result in [`Form::Md5`].
     pub fn drop_names(&mut self) {
         self.drops_names = true;

@@ -135,6 +135,19 @@ impl<'data> Container<'data> {
         &self.sections
     }
 
+    /// The form of the symbol list, if there is one. Writers leave an empty section where there is
+    /// none, so an empty list is known only by the flag of [`Form::Md5`].
+    pub fn symbol_list_form(&self) -> Option<Form> {
+        let lists =
+            self.sections.iter().filter(|list| list.section_type == SectionType::SYMBOL_LIST);
+        let list = lists.max_by_key(|list| list.size)?;
+        if list.has(flag::MD5_SYMBOLS) {
+            Some(Form::Md5)
+        } else {
+            (list.size > 0).then_some(Form::Strings)
+        }
+    }
+
     /// The unpacked payload of the symbol list and its form, unless it is absent or empty.
     pub fn symbol_list(&self) -> std::result::Result<Option<ListPayload<'data>>, Located<Error>> {
         Ok(self.symbol_place(usize::MAX)?.map(|(place, form)| match place {

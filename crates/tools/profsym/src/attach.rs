@@ -1,0 +1,106 @@
+//! `profsym attach` and `profsym strip`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use profile_core::text::counted;
+use sample_profile::{Container, Profile, ReadOptions, WriteOptions};
+use symlist::{Form, SymbolList, Union};
+use symlist_input::stored_list;
+use tool_cli::{Contents, Output, Source};
+
+use crate::args::{Attach, Rewrite};
+use crate::lists::{add_up, with_union};
+
+pub(crate) fn attach(args: &Attach) -> Result<()> {
+    let (input, output) = prepare(&args.rewrite, &args.lists)?;
+    let Some(container) = input.container()? else {
+        let mut profile = input.read()?;
+        return with_new_list(args, SymbolList::default(), args.md5, |list| {
+            profile.symbols = list.into_owned();
+            let options = WriteOptions { md5_symbols: args.md5, ..WriteOptions::default() };
+            sample_cli::write(&profile, &options, output)
+        });
+    };
+    let old = match args.replace {
+        true => None,
+        false => timing::phase("read and sort", || stored_list(&container, &input.name))?,
+    };
+    let old = old.unwrap_or_default();
+    let as_guids = args.md5 || !old.is_empty() && container.symbol_list_form() == Some(Form::Md5);
+    with_new_list(args, old, as_guids, |list| {
+        timing::phase("write", || {
+            output.write(|out| container.write_with_symbols(out, &list, as_guids))
+        })
+    })
+}
+
+/// Lends `write` the union of `old` and the LISTs.
+fn with_new_list(
+    args: &Attach,
+    old: SymbolList<'_>,
+    as_guids: bool,
+    write: impl FnOnce(SymbolList<'_>) -> Result<()>,
+) -> Result<()> {
+    if as_guids {
+        let mut union = Union::of_guids();
+        timing::phase("unite", || union.add(&old));
+        return write(add_up(union, &args.lists, &args.binaries)?);
+    }
+    with_union(&args.lists, &args.binaries, |mut list| {
+        timing::phase("unite", || list.unite(&old));
+        // The other form would hold them, but no released compiler reads it: it must be asked for.
+        ensure!(
+            list.unnamed().is_empty(),
+            "the list has {} with no name, such as {}; name them with profsym resolve, or give --md5",
+            counted(list.unnamed().len() as u64, "GUID"),
+            list.unnamed()[0]
+        );
+        write(list)
+    })
+}
+
+pub(crate) fn strip(args: &Rewrite) -> Result<()> {
+    let (input, output) = prepare(args, &[])?;
+    let container = input.container()?;
+    if container.is_none() {
+        // No other format holds a list, but a damaged file must not pass for a stripped profile.
+        input.read()?;
+    }
+    timing::phase("write", || {
+        output.write(|out| match container {
+            Some(container) => container.write_with_symbols(out, &SymbolList::default(), false),
+            None => out.write_all(&input.contents),
+        })
+    })
+}
+
+fn prepare(args: &Rewrite, lists: &[PathBuf]) -> Result<(Input, Output)> {
+    Source::check_stdin_once(lists.iter().chain([&args.profile]))?;
+    let output = Output::new(args.output.as_deref())?;
+    output.refuse_terminal("or a pipe")?;
+    let name = Source::name(&args.profile);
+    let contents =
+        sample_cli::open(&args.profile)?.into_contents().with_context(|| name.clone())?;
+    Ok((Input { name, contents }, output))
+}
+
+/// The profile that is rewritten.
+struct Input {
+    name: String,
+    contents: Contents,
+}
+
+impl Input {
+    /// `None` unless it is extensible binary.
+    fn container(&self) -> Result<Option<Container<'_>>> {
+        let container = Container::new(&self.contents);
+        Ok(container.map_err(|error| error.in_input::<sample_profile::Error>(&self.name))?)
+    }
+
+    fn read(&self) -> Result<Profile> {
+        timing::phase("read profile", || {
+            sample_cli::read(&self.contents[..], &self.name, &ReadOptions::default())
+        })
+    }
+}

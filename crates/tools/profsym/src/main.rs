@@ -1,0 +1,37 @@
+//! `profsym` makes the symbol lists of sample profiles ordinary text to pipe.
+
+mod args;
+mod attach;
+mod contains;
+mod lists;
+mod sets;
+
+use std::process::ExitCode;
+
+use tool_cli::UsageError;
+
+use crate::args::{Arguments, Command};
+
+fn main() -> ExitCode {
+    tool_cli::run(|arguments: Arguments| {
+        match arguments
+            .command
+            .ok_or_else(|| UsageError("no command was given; see --help".into()))?
+        {
+            Command::List { profiled: true, operands } => sets::profiled(&operands),
+            Command::List { operands, .. } | Command::Union(operands) => sets::union(&operands),
+            Command::Intersect(operands) => {
+                sets::narrow(&operands, |list, other| list.intersect(other))
+            }
+            Command::Subtract(operands) => {
+                sets::narrow(&operands, |list, other| list.subtract(other))
+            }
+            Command::Hash(filter) => sets::hash(&filter.operands),
+            Command::Resolve { names, filter } => sets::resolve(&filter.operands, &names),
+            Command::Contains(contains) => return contains::run(&contains),
+            Command::Attach(attach) => attach::attach(&attach),
+            Command::Strip(rewrite) => attach::strip(&rewrite),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    })
+}

@@ -1,0 +1,70 @@
+//! The commands that print a list.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use symlist::{SymbolList, Union};
+use tool_cli::{Output, Source};
+
+use crate::args::Operands;
+use crate::lists::{add_up, with_list, with_union};
+
+pub(crate) fn union(operands: &Operands) -> Result<()> {
+    let output = prepare(operands, &[])?;
+    with_union(&operands.lists, &operands.binaries, |list| print(output, &list))
+}
+
+pub(crate) fn profiled(operands: &Operands) -> Result<()> {
+    let (output, mut union) = (prepare(operands, &[])?, Union::default());
+    for path in &operands.lists {
+        union.add(&timing::phase("read profiles", || symlist_input::profiled(path))?);
+    }
+    print(output, &union.finish())
+}
+
+/// Has `step` narrow the first list by each of the others.
+pub(crate) fn narrow(
+    operands: &Operands,
+    step: fn(&mut SymbolList<'_>, &SymbolList<'_>),
+) -> Result<()> {
+    let output = prepare(operands, &[])?;
+    with_list(&operands.lists[0], &operands.binaries, |list| {
+        print(output, &apply_each(list, step, &operands.lists[1..], operands)?)
+    })
+}
+
+pub(crate) fn hash(operands: &Operands) -> Result<()> {
+    let output = prepare(operands, &[])?;
+    print(output, &add_up(Union::of_guids(), &operands.lists, &operands.binaries)?)
+}
+
+pub(crate) fn resolve(operands: &Operands, names: &[PathBuf]) -> Result<()> {
+    let output = prepare(operands, names)?;
+    with_union(&operands.lists, &operands.binaries, |list| {
+        print(output, &apply_each(list, |list, names| list.resolve(names), names, operands)?)
+    })
+}
+
+fn apply_each<'data>(
+    mut list: SymbolList<'data>,
+    step: fn(&mut SymbolList<'_>, &SymbolList<'_>),
+    paths: &[PathBuf],
+    operands: &Operands,
+) -> Result<SymbolList<'data>> {
+    for path in paths {
+        with_list(path, &operands.binaries, |other| {
+            timing::phase("compare", || step(&mut list, &other));
+            Ok(())
+        })?;
+    }
+    Ok(list)
+}
+
+fn prepare(operands: &Operands, more_inputs: &[PathBuf]) -> Result<Output> {
+    Source::check_stdin_once(operands.lists.iter().chain(more_inputs))?;
+    Output::new(operands.output.as_deref())
+}
+
+fn print(output: Output, list: &SymbolList<'_>) -> Result<()> {
+    timing::phase("write", || output.write(|out| list.write_text(out)))
+}
