@@ -5,6 +5,8 @@
 //! speaks through [`warn`] and the error that it returns.
 
 mod args;
+#[cfg(feature = "demangle")]
+mod demangle;
 mod input;
 mod output;
 mod report;
@@ -16,6 +18,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 
 use crate::args::{CommonArgs, Request};
+#[cfg(feature = "demangle")]
+pub use crate::demangle::demangle;
 #[cfg(feature = "elf")]
 pub use crate::input::Binary;
 #[cfg(feature = "dwarf")]
