@@ -50,6 +50,7 @@ impl Builder {
         let losses = Losses { saturated, conflicts: Vec::new() };
         let mut profile = Profile { kind, functions, losses, ..Profile::default() };
         let (names, new_ids) = timing::task("sort names", || Names::sort(self.names));
+        profile.kind.md5_names |= names.has_guids();
         timing::task("sort records", || profile.renumber(names, &new_ids));
         profile
     }

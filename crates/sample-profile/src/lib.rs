@@ -2,8 +2,8 @@
 //!
 //! - A [`Profile`] is sorted [`Function`]s and their [`Names`]. It comes from [`read`], from
 //!   [`merge`], or from counts through a [`Builder`].
-//! - Its methods summarize and change it.
-//! - [`encode`] writes it in any [`Format`], and [`show`] for people.
+//! - Its methods summarize and change it, and [`overlap`] compares two.
+//! - [`encode`] writes it in any [`Format`].
 //! - [`Container`] reaches into an extensible binary file without decoding all of it.
 //!
 //! People merge thousands of profiles with millions of inlined calls each. So names are 32-bit ids,
@@ -29,6 +29,7 @@ mod function;
 mod gcov;
 mod merge;
 mod name;
+pub mod overlap;
 mod profile;
 mod read;
 mod summary;
@@ -42,7 +43,7 @@ pub use crate::binary::{Container, Section, SectionType, stored_summary};
 pub use crate::builder::{Builder, Worker};
 pub use crate::error::{Error, MAX_DEPTH};
 pub use crate::function::{
-    Attributes, Draft, Frame, Function, Instance, Line, Location, Node, NodeId, Step, Target,
+    Attributes, Draft, Frame, Function, Instance, Item, Line, Location, Node, NodeId, Step, Target,
     by_frequency,
 };
 pub use crate::gcov::GcovVersion;
@@ -52,4 +53,4 @@ pub use crate::profile::{Kind, Losses, Profile};
 pub use crate::read::{ReadOptions, Unread, read};
 pub use crate::summary::{Summary, SummaryEntry};
 pub use crate::transform::ColdContexts;
-pub use crate::write::{Dropped, Encoded, Format, WriteError, WriteOptions, encode};
+pub use crate::write::{Dropped, Encoded, Format, WriteError, WriteOptions, encode, write_each};

@@ -1,5 +1,6 @@
 //! Names that are a string, a GUID or both.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use profile_core::names::{Interner, NameId, NameTable};
@@ -116,12 +117,16 @@ pub struct Names {
 impl Names {
     /// Sorts the names of `table`, and says what became of each of its ids.
     pub(crate) fn sort(table: NameTable) -> (Names, Vec<NameId>) {
-        let stored: Vec<Box<[u8]>> = table.into_entries().map(|(stored, ())| stored).collect();
+        let stored = table.into_entries().map(|(stored, ())| stored).collect();
         let unsorted = Names { stored, guids: Vec::new() };
         let by_guid = unsorted.iter().any(|name| name.text().is_none());
-        let guids = if by_guid { unsorted.guids() } else { Vec::new() };
+        unsorted.into_order(by_guid)
+    }
 
-        let mut entries: Vec<_> = (unsorted.stored.into_iter().enumerate())
+    pub(crate) fn into_order(self, by_guid: bool) -> (Names, Vec<NameId>) {
+        let guids = if by_guid { self.guids() } else { Vec::new() };
+
+        let mut entries: Vec<_> = (self.stored.into_iter().enumerate())
             .map(|(id, stored)| (guids.get(id).copied(), stored, id))
             .collect();
         entries.par_sort_unstable();
@@ -162,7 +167,7 @@ impl Names {
         self.stored.iter().map(|stored| Name::from_stored(stored))
     }
 
-    /// Whether some name came only as a GUID, so that the output must have MD5 names.
+    /// Whether they are in the order of their GUIDs.
     pub fn has_guids(&self) -> bool {
         !self.guids.is_empty()
     }
@@ -175,6 +180,14 @@ impl Names {
         let hashed = Guid::of_all(&self.stored, |stored| stored);
         let guid = |(name, hashed)| if let Name::Guid(guid) = name { guid } else { hashed };
         self.iter().zip(hashed).map(guid).collect()
+    }
+
+    /// Orders our name at `index` and the one at `other_index` of names that are in the same order.
+    pub(crate) fn compare(&self, index: usize, other: &Names, other_index: usize) -> Ordering {
+        match (self.guids.get(index), other.guids.get(other_index)) {
+            (Some(ours), Some(theirs)) => ours.cmp(theirs),
+            _ => self.stored[index].cmp(&other.stored[other_index]),
+        }
     }
 
     /// The id of a name, whichever way either side spells it. Looking for a GUID among strings

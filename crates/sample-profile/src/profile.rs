@@ -122,11 +122,18 @@ impl Profile {
 
     /// Takes new names, where the old id `n` becomes `new_ids[n]`. Several may become one.
     pub(crate) fn renumber(&mut self, names: Names, new_ids: &[NameId]) {
-        self.kind.md5_names |= names.has_guids();
         self.names = names;
         self.losses.conflicts.iter_mut().for_each(|name| *name = new_ids[name.index()]);
         self.change_each(|function, draft, adder| function.rename(new_ids, draft, adder));
         self.settle();
+    }
+
+    /// Puts the names in the order of an MD5 profile's.
+    pub(crate) fn order_by_guid(&mut self) {
+        if !self.names.has_guids() {
+            let (names, new_ids) = std::mem::take(&mut self.names).into_order(true);
+            self.renumber(names, &new_ids);
+        }
     }
 
     /// Sorts the records, and makes one of those that have the same key.

@@ -168,7 +168,7 @@ impl Encoded<'_> {
 }
 
 /// Has `push` append text for each function, on all cores, and writes it in order.
-pub(crate) fn write_functions(
+pub fn write_each(
     out: &mut (impl Write + Send + ?Sized),
     functions: &[&Function],
     push: impl Fn(&Function, &mut Vec<u8>) + Sync,

@@ -5,16 +5,18 @@
 //! inlining needs a call stack.
 
 mod draft;
+mod listing;
 mod sum;
 mod versions;
 
 use std::cmp::Ordering;
-use std::ops::BitOrAssign;
+use std::ops::{BitOrAssign, Range};
 
 use profile_core::count::Adder;
 use profile_core::names::NameId;
 
 pub use self::draft::{Draft, NodeId};
+pub use self::listing::Item;
 pub(crate) use self::sum::Sum;
 pub(crate) use self::versions::settle_versions;
 
@@ -262,6 +264,27 @@ impl Function {
                 visit(Step::Leave, parent);
             }
         }
+    }
+
+    /// The node at `index` and all under it, as a part of [`Function::nodes`].
+    pub(crate) fn subtree(&self, index: usize) -> Range<usize> {
+        let below =
+            self.nodes[index + 1..].iter().take_while(|node| node.depth > self.nodes[index].depth);
+        index..index + 1 + below.count()
+    }
+
+    /// The lines of a run of nodes.
+    pub(crate) fn lines_of(&self, nodes: Range<usize>) -> &[Line] {
+        let start = |index: usize| {
+            self.nodes.get(index).map_or(self.lines.len(), |node| node.first_line as usize)
+        };
+        &self.lines[start(nodes.start)..start(nodes.end)]
+    }
+
+    /// Whether anything was inlined into the node at `index`.
+    #[inline]
+    pub fn has_inlinees_at(&self, index: usize) -> bool {
+        self.nodes.get(index + 1).is_some_and(|next| next.depth > self.nodes[index].depth)
     }
 
     /// For each node, the index of the first node after it that is not under it.

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use profile_core::digits::push_decimal;
 use profile_core::text::excerpt;
 
-use crate::write::write_functions;
+use crate::write::write_each;
 use crate::{
-    Function, Instance, Location, Name, NameId, Profile, Step, Target, WriteError, by_frequency,
+    Function, Instance, Item, Location, Name, NameId, Profile, Target, WriteError, by_frequency,
 };
 
 /// Writes `functions`. With `mark_flat`, those without inlinees say so.
@@ -17,7 +17,7 @@ pub(crate) fn write(
     functions: &[&Function],
     mark_flat: bool,
 ) -> io::Result<()> {
-    write_functions(out, functions, |function, out| {
+    write_each(out, functions, |function, out| {
         Printer { profile, out }.push_function(function);
         if mark_flat && !function.has_inlinees() {
             out.extend_from_slice(b" !Flat\n");
@@ -42,13 +42,15 @@ pub(crate) fn check_names(profile: &Profile, used: &[bool]) -> Result<(), WriteE
     }
 }
 
-/// Appends `LINE` or `LINE.DISCRIMINATOR`.
-#[inline]
-pub(crate) fn push_location(out: &mut Vec<u8>, location: Location) {
-    push_decimal(out, location.line.into());
-    if location.discriminator != 0 {
-        out.push(b'.');
-        push_decimal(out, location.discriminator.into());
+impl Location {
+    /// Appends `LINE` or `LINE.DISCRIMINATOR`.
+    #[inline]
+    pub fn push_to(self, out: &mut Vec<u8>) {
+        push_decimal(out, self.line.into());
+        if self.discriminator != 0 {
+            out.push(b'.');
+            push_decimal(out, self.discriminator.into());
+        }
     }
 }
 
@@ -59,7 +61,7 @@ impl Function {
         for frame in self.callers() {
             push_name(out, frame.name);
             out.push(b':');
-            push_location(out, frame.location);
+            frame.location.push_to(out);
             out.extend_from_slice(b" @ ");
         }
         push_name(out, self.name());
@@ -73,34 +75,25 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn push_function(&mut self, function: &Function) {
-        // For each open node, the vtable sites that have no line, and so wait for their inlinees.
-        let mut waiting: Vec<Vec<&[Target]>> = Vec::new();
-        let has_vtables = function.has_vtables();
-        function.walk(|step, instance| {
-            let depth = instance.node.depth();
-            match step {
-                Step::Enter if depth == 0 => self.push_header(function),
-                Step::Enter => {
-                    while let Some(sites) = waiting.last_mut()
-                        && let Some(site) =
-                            sites.pop_if(|site| site[0].location < instance.node.location)
-                    {
-                        self.push_vtables(depth, site);
-                    }
-                    self.start_line(depth, instance.node.location);
-                    self.push_counted(instance.node.name, instance.node.total);
-                    self.out.push(b'\n');
-                }
-                Step::Leave => {
-                    let sites = waiting.pop().unwrap_or_default();
-                    sites.iter().rev().for_each(|site| self.push_vtables(depth + 1, site));
-                    return self.push_metadata(instance);
-                }
+        function.list(|depth, item| match item {
+            Item::Enter(_) if depth == 0 => self.push_header(function),
+            Item::Enter(Instance { node, .. }) => {
+                self.start_line(depth, node.location);
+                self.push_counted(node.name, node.total);
+                self.out.push(b'\n');
             }
-            let without_line = self.push_lines(instance);
-            if has_vtables {
-                waiting.push(without_line);
+            Item::Line(line, calls) => {
+                self.start_line(depth + 1, line.location);
+                push_decimal(self.out, line.count);
+                by_frequency(calls, |call| {
+                    self.out.push(b' ');
+                    self.push_counted(call.name, call.count);
+                });
+                self.out.push(b'\n');
             }
+            Item::Vtables(site) => self.push_vtables(depth + 1, site),
+            Item::LinesEnd(_) => {}
+            Item::Leave(instance) => self.push_metadata(instance),
         });
     }
 
@@ -114,33 +107,6 @@ impl Printer<'_> {
             push_decimal(self.out, count);
         }
         self.out.push(b'\n');
-    }
-
-    /// Returns the vtable sites that have no line, the last one first.
-    #[inline]
-    fn push_lines<'f>(&mut self, instance: Instance<'f>) -> Vec<&'f [Target]> {
-        let indent = instance.node.depth() + 1;
-        let mut sites = instance.vtables().chunk_by(|a, b| a.location == b.location).peekable();
-        let mut without_line = Vec::new();
-        for (line, calls) in instance.lines_with_calls() {
-            self.start_line(indent, line.location);
-            push_decimal(self.out, line.count);
-            by_frequency(calls, |call| {
-                self.out.push(b' ');
-                self.push_counted(call.name, call.count);
-            });
-            self.out.push(b'\n');
-            while let Some(site) = sites.next_if(|site| site[0].location <= line.location) {
-                if site[0].location == line.location {
-                    self.push_vtables(indent, site);
-                } else {
-                    without_line.push(site);
-                }
-            }
-        }
-        without_line.extend(sites);
-        without_line.reverse();
-        without_line
     }
 
     fn push_vtables(&mut self, indent: usize, site: &[Target]) {
@@ -172,7 +138,7 @@ impl Printer<'_> {
     #[inline]
     fn start_line(&mut self, indent: usize, location: Location) {
         self.out.resize(self.out.len() + indent, b' ');
-        push_location(self.out, location);
+        location.push_to(self.out);
         self.out.extend_from_slice(b": ");
     }
 

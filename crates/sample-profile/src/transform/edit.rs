@@ -48,6 +48,7 @@ impl Profile {
         drop(interner);
         let (names, sorted) = Names::sort(table);
         let new_ids: Vec<NameId> = interned.iter().map(|id| sorted[id.index()]).collect();
+        self.kind.md5_names |= names.has_guids();
         self.renumber(names, &new_ids);
     }
 }

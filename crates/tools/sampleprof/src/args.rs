@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use sample_profile::ReadOptions;
 use tool_cli::Output;
 
-use crate::merge;
+use crate::{merge, overlap, show};
 
 /// Merge, show and compare sample profiles
 ///
@@ -28,6 +28,8 @@ Examples:
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Merge(Box<merge::Args>),
+    Show(show::Args),
+    Overlap(overlap::Args),
 }
 
 #[derive(clap::Args)]

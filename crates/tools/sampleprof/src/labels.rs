@@ -1,0 +1,66 @@
+//! Names as people see them.
+
+use std::borrow::Cow;
+
+use profile_core::text::{needs_escaping, push_escaped};
+use rayon::prelude::*;
+use sample_profile::{Function, Name, NameId, Names};
+
+/// Every name of a profile, spelled once and ready to be copied into the output.
+pub(crate) struct Labels<'a>(Vec<Cow<'a, [u8]>>);
+
+/// Where a label goes, which decides what must not be in it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Quoting {
+    /// A line of text: no control characters.
+    Line,
+    /// A frame of a folded stack: no semicolons either.
+    Frame,
+    /// A JSON string, with its quotes.
+    Json,
+}
+
+impl<'a> Labels<'a> {
+    pub(crate) fn new(names: &'a Names, demangle: bool, quoting: Quoting) -> Labels<'a> {
+        let label = |id| quote(spell(names.get(NameId(id)), demangle), quoting);
+        Labels((0..names.len() as u32).into_par_iter().with_min_len(256).map(label).collect())
+    }
+
+    #[inline]
+    pub(crate) fn push(&self, out: &mut Vec<u8>, name: NameId) {
+        out.extend_from_slice(&self.0[name.index()]);
+    }
+
+    /// Appends a record's name or context.
+    pub(crate) fn push_key(&self, out: &mut Vec<u8>, function: &Function) {
+        function.push_key(out, |out, name| self.push(out, name));
+    }
+}
+
+fn spell(name: Name<'_>, demangle: bool) -> Cow<'_, [u8]> {
+    match name {
+        Name::Guid(_) => name.to_string().into_bytes().into(),
+        Name::Text(text) => match demangle.then(|| tool_cli::demangle(text)).flatten() {
+            Some(demangled) => demangled.into_bytes().into(),
+            None => text.into(),
+        },
+    }
+}
+
+fn quote(mut label: Cow<'_, [u8]>, quoting: Quoting) -> Cow<'_, [u8]> {
+    if quoting == Quoting::Json {
+        return serde_json::Value::from(String::from_utf8_lossy(&label))
+            .to_string()
+            .into_bytes()
+            .into();
+    }
+    if quoting == Quoting::Frame && label.contains(&b';') {
+        label = label.iter().map(|&byte| if byte == b';' { b':' } else { byte }).collect();
+    }
+    if needs_escaping(&label) {
+        let mut escaped = Vec::new();
+        push_escaped(&mut escaped, &label);
+        return escaped.into();
+    }
+    label
+}

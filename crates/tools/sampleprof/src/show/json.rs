@@ -1,0 +1,153 @@
+//! llvm-profdata's JSON, with its layout.
+
+use std::io;
+
+use profile_core::digits::push_decimal;
+use sample_profile::{Function, Instance, Location, NameId, Step, by_frequency, write_each};
+use tool_cli::Writer;
+
+use crate::labels::Labels;
+
+pub(super) fn write(
+    out: &mut Writer<'_>,
+    functions: &[&Function],
+    labels: &Labels<'_>,
+) -> io::Result<()> {
+    let Some(&first) = functions.first() else { return out.write_all(b"[]\n") };
+    out.write_all(b"[")?;
+    write_each(out, functions, |function, out| {
+        Printer { labels, out, level: 1, is_first: std::ptr::eq(function, first) }
+            .push_function(function);
+    })?;
+    out.write_all(b"\n]\n")
+}
+
+struct Printer<'a> {
+    labels: &'a Labels<'a>,
+    out: &'a mut Vec<u8>,
+    /// How many arrays and objects are open.
+    level: usize,
+    /// Whether the innermost of them is still empty.
+    is_first: bool,
+}
+
+impl Printer<'_> {
+    fn push_function(&mut self, function: &Function) {
+        // The site of the sibling that was just left; `None` on the way down.
+        let mut last_site = None;
+        function.walk(|step, instance| match step {
+            Step::Enter => {
+                if instance.index > 0 {
+                    self.enter_site(instance.node.location, last_site.take());
+                }
+                self.push_record(instance, (instance.index == 0).then_some(function.head()));
+            }
+            Step::Leave => {
+                if function.has_inlinees_at(instance.index) {
+                    self.close(b"]}]");
+                }
+                self.close(b"}");
+                last_site = Some(instance.node.location);
+            }
+        });
+    }
+
+    /// Opens the `samples` of the call site at `site`, unless they are open.
+    fn enter_site(&mut self, site: Location, last_site: Option<Location>) {
+        match last_site {
+            Some(last) if last == site => return,
+            Some(_) => self.close(b"]}"),
+            None => self.open_array("callsites"),
+        }
+        self.open_place(site);
+        self.open_array("samples");
+    }
+
+    /// Leaves the record open for its inlinees.
+    fn push_record(&mut self, instance: Instance<'_>, head: Option<u64>) {
+        self.open_object();
+        self.push_name("name", instance.node.name);
+        self.push_number("total", instance.node.total);
+        head.into_iter().for_each(|head| self.push_number("head", head));
+        if instance.lines.is_empty() {
+            return;
+        }
+        self.open_array("body");
+        for (line, calls) in instance.lines_with_calls() {
+            self.open_place(line.location);
+            self.push_number("samples", line.count);
+            if !calls.is_empty() {
+                self.open_array("calls");
+                by_frequency(calls, |call| {
+                    self.open_object();
+                    self.push_name("function", call.name);
+                    self.push_number("samples", call.count);
+                    self.close(b"}");
+                });
+                self.close(b"]");
+            }
+            self.close(b"}");
+        }
+        self.close(b"]");
+    }
+
+    fn open_place(&mut self, location: Location) {
+        self.open_object();
+        self.push_number("line", location.line.into());
+        if location.discriminator != 0 {
+            self.push_number("discriminator", location.discriminator.into());
+        }
+    }
+
+    fn push_name(&mut self, key: &str, name: NameId) {
+        self.push_key(key);
+        self.labels.push(self.out, name);
+    }
+
+    fn push_number(&mut self, key: &str, value: u64) {
+        self.push_key(key);
+        push_decimal(self.out, value);
+    }
+
+    fn open_object(&mut self) {
+        self.start_item();
+        self.open(b'{');
+    }
+
+    fn open_array(&mut self, key: &str) {
+        self.push_key(key);
+        self.open(b'[');
+    }
+
+    fn open(&mut self, bracket: u8) {
+        self.out.push(bracket);
+        (self.level, self.is_first) = (self.level + 1, true);
+    }
+
+    fn close(&mut self, brackets: &[u8]) {
+        for &bracket in brackets {
+            self.level -= 1;
+            self.start_line();
+            self.out.push(bracket);
+        }
+    }
+
+    fn push_key(&mut self, key: &str) {
+        self.start_item();
+        self.out.push(b'"');
+        self.out.extend_from_slice(key.as_bytes());
+        self.out.extend_from_slice(b"\": ");
+    }
+
+    fn start_item(&mut self) {
+        if !std::mem::take(&mut self.is_first) {
+            self.out.push(b',');
+        }
+        self.start_line();
+    }
+
+    fn start_line(&mut self) {
+        self.out.push(b'\n');
+        self.out.resize(self.out.len() + 2 * self.level, b' ');
+    }
+}

@@ -1,0 +1,74 @@
+//! Finding the function that `--function` names, or else the ones that it may have meant.
+
+use anyhow::bail;
+use bstr::ByteSlice;
+use profile_core::text::{Printable, first_few};
+use sample_profile::{Function, Name, NameId, Profile};
+
+/// The records of the function `wanted`, or the record of the context `wanted`.
+pub(super) fn find<'a>(profile: &'a Profile, wanted: &[u8]) -> anyhow::Result<Vec<&'a Function>> {
+    let names = profile.names();
+    let (id, mut found) = (names.find(Name::parse(wanted)), profile.by_total());
+    let is_context = |function: &Function| {
+        let mut key = Vec::new();
+        function.push_key(&mut key, |out, name| names.get(name).push_to(out));
+        key == wanted
+            || wanted.strip_prefix(b"[").and_then(|rest| rest.strip_suffix(b"]")) == Some(&key)
+    };
+    found.retain(|function| match id {
+        Some(id) => function.name() == id,
+        None => profile.kind.context_sensitive && is_context(function),
+    });
+    if !found.is_empty() {
+        return Ok(found);
+    }
+
+    let shown = Printable(wanted);
+    let inlines_it =
+        |function: &&Function| function.nodes().iter().any(|node| Some(node.name) == id);
+    let hosts: Vec<_> =
+        profile.by_total().into_iter().filter(inlines_it).map(Function::name).collect();
+    let list = |ids: Vec<NameId>| first_few(ids.into_iter().map(|id| names.get(id)));
+    if !hosts.is_empty() {
+        bail!("'{shown}' has no record of its own; it is only inlined, into {}", list(hosts));
+    }
+    match near_names(profile, wanted) {
+        near if !near.is_empty() => {
+            bail!("there is no function '{shown}'; near names: {}", list(near))
+        }
+        _ if profile.kind.md5_names => {
+            bail!("there is no function '{shown}'; an MD5 profile needs the exact mangled name")
+        }
+        _ => bail!("there is no function '{shown}', and none with a name like it"),
+    }
+}
+
+/// The names that are a few slips away from `wanted`, and then those that hold its words, as a
+/// mangled name holds the source's. Among equals the hottest come first.
+fn near_names(profile: &Profile, wanted: &[u8]) -> Vec<NameId> {
+    const MAX_SLIPS: usize = 3;
+    /// Comparing takes the square of the length, and no one types more.
+    const MAX_TYPED_LEN: usize = 256;
+
+    let wanted = wanted.to_ascii_lowercase();
+    let slips = (wanted.len() / 3).clamp(1, MAX_SLIPS);
+    let before_arguments = wanted.split_str("(").next().unwrap_or_default();
+    let words: Vec<_> =
+        before_arguments.fields_with(|c| !c.is_alphanumeric() && c != '_').collect();
+    let distance = |name: &[u8]| {
+        let name = name.to_ascii_lowercase();
+        let is_comparable =
+            name.len().abs_diff(wanted.len()) <= slips && name.len() <= MAX_TYPED_LEN;
+        let edits = is_comparable
+            .then(|| strsim::osa_distance(&name.to_str_lossy(), &wanted.to_str_lossy()));
+        let has_words = || !words.is_empty() && words.iter().all(|word| name.contains_str(word));
+        edits.filter(|&edits| edits <= slips).or_else(|| has_words().then_some(MAX_SLIPS + 1))
+    };
+    let mut is_seen = vec![false; profile.names().len()];
+    let ids = profile.by_total().into_iter().map(Function::name);
+    let ids = ids.filter(|id| !std::mem::replace(&mut is_seen[id.index()], true));
+    let mut near: Vec<_> =
+        ids.filter_map(|id| Some((distance(profile.names().get(id).text()?)?, id))).collect();
+    near.sort_by_key(|&(distance, _)| distance);
+    near.into_iter().map(|(_, id)| id).collect()
+}
