@@ -32,6 +32,9 @@ pub trait Parser: Send + Sync {
     /// Ends the whole run.
     type Error: Send;
 
+    /// The most inputs to work on at a time, for a parser whose tallies are large.
+    const MAX_OPEN: usize = usize::MAX;
+
     /// Parses one chunk. Chunks are parsed on any thread, in any order.
     fn parse(&self, worker: &mut Self::Worker, chunk: Chunk<'_>) -> Self::Part;
 
@@ -118,7 +121,15 @@ impl<R, C, P: Parser> Run<R, C, P> {
         open: impl Fn(InputId) -> Result<Option<(Chunker<R, C>, P)>, P::Error>,
     ) -> Option<Arc<OpenInput<R, C, P>>> {
         let mut queue = self.queue.lock();
-        while queue.next < self.end.load(Relaxed) {
+        loop {
+            let is_full = queue.open.len() + queue.opening >= P::MAX_OPEN;
+            if is_full || queue.next >= self.end.load(Relaxed) {
+                if queue.open.is_empty() && queue.opening > 0 {
+                    self.opened.wait(&mut queue);
+                    continue;
+                }
+                return queue.open.iter().min_by_key(|input| Arc::strong_count(input)).cloned();
+            }
             let id = InputId(queue.next);
             queue.next += 1;
             queue.opening += 1;
@@ -137,8 +148,6 @@ impl<R, C, P: Parser> Run<R, C, P> {
                 Err(error) => self.fail(&mut queue, id, error),
             }
         }
-        self.opened.wait_while(&mut queue, |queue| queue.open.is_empty() && queue.opening > 0);
-        queue.open.iter().min_by_key(|input| Arc::strong_count(input)).cloned()
     }
 
     fn fail(&self, queue: &mut Queue<R, C, P>, input: InputId, error: P::Error) {
