@@ -8,6 +8,7 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endian, Endianness};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::pages::{Pages, Resident};
 use crate::relocation::{self, Relocation};
 use crate::symbols::{self, Symbols};
 use crate::{Error, Section, SectionId};
@@ -23,6 +24,7 @@ pub struct Image<'data> {
     sections: Vec<Section<'data>>,
     segments: Vec<Segment>,
     build_id: Option<BuildId<'data>>,
+    pages: &'data dyn Pages,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -147,7 +149,18 @@ impl<'data> Image<'data> {
             sections: sections.collect::<Result<_, Error>>()?,
             segments: segments.collect(),
             build_id: build_id.map(|note| BuildId(note.desc())),
+            pages: &Resident,
         })
+    }
+
+    /// Lets readers give back the memory of what they have read.
+    pub fn with_pages(self, pages: &'data dyn Pages) -> Image<'data> {
+        Image { pages, ..self }
+    }
+
+    /// The owner of the file's bytes.
+    pub fn pages(&self) -> &'data dyn Pages {
+        self.pages
     }
 
     /// The processor that the file is for.

@@ -63,8 +63,7 @@ pub(crate) fn build(
     let batches: Vec<_> = profile_core::batches(jobs, 16 << 10, |job| job.2.len() + 1).collect();
     let results: Vec<_> = (batches.into_par_iter())
         .map_init(Worker::default, |worker, batch| {
-            let decode = |(parts, nodes, probes)| worker.decode(parts, nodes, probes);
-            timing::task("build tables", || batch.into_iter().try_for_each(decode))
+            timing::task("build tables", || worker.decode_batch(batch))
         })
         .collect();
     // The first error in order, so that the message does not depend on the threads.
@@ -176,7 +175,25 @@ struct Worker {
     counts: Vec<u32>,
 }
 
+/// A function's parts, and its places in the arrays.
+type Job<'a> = (&'a [(FunctionId, Part<'a>)], &'a mut [Node], &'a mut [Probe]);
+
 impl Worker {
+    fn decode_batch(&mut self, mut batch: Vec<Job<'_>>) -> Result<(), Error> {
+        batch
+            .iter_mut()
+            .try_for_each(|(parts, nodes, probes)| self.decode(parts, nodes, probes))?;
+        // Linkers keep records in nearly the order of their code.
+        let mut records = batch.iter().flat_map(|job| job.0).filter_map(|(_, part)| match part {
+            Part::Whole(record, _) => Some(record),
+            Part::Split(_) => None,
+        });
+        if let (Some(first), Some(last)) = (records.next(), records.next_back()) {
+            first.release_up_to(last);
+        }
+        Ok(())
+    }
+
     fn decode(
         &mut self,
         parts: &[(FunctionId, Part<'_>)],

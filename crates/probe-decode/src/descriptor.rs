@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use elf_image::Image;
+use elf_image::{Image, Pages};
+use hashbrown::HashTable;
 use profile_core::{Cursor, CursorError, Guid, Located};
-use rustc_hash::FxHashMap;
 
+use crate::chunks::{self, Records};
 use crate::encoding::Encoding;
-use crate::{Error, Probes};
+use crate::{Damage, Error, Probes};
 
 pub(crate) const SECTION: &str = ".pseudo_probe_desc";
 
@@ -27,6 +28,7 @@ pub struct Descriptor<'data> {
 pub struct DescriptorSections<'data> {
     sections: Vec<Cow<'data, [u8]>>,
     encoding: Encoding,
+    pages: &'data dyn Pages,
 }
 
 impl<'data> DescriptorSections<'data> {
@@ -37,58 +39,132 @@ impl<'data> DescriptorSections<'data> {
         if sections.is_empty() {
             return Err(Error::NoProbes);
         }
-        Ok(DescriptorSections { sections, encoding: Encoding::of(image) })
+        Ok(DescriptorSections { sections, encoding: Encoding::of(image), pages: image.pages() })
     }
 
-    /// Calls `visit` with each descriptor, in the file's order.
+    /// The descriptors whose GUIDs are `wanted`, in the file's order, read on all cores.
     ///
     /// Functions that exist only inlined are there, and so are those that the linker dropped. A
     /// GUID can repeat, even with different checksums.
-    pub fn for_each<'a>(&'a self, mut visit: impl FnMut(Descriptor<'a>)) -> Result<(), Error> {
-        for section in &self.sections {
-            let mut cursor = Cursor::new(section);
-            while !cursor.is_empty() {
-                let descriptor = read_descriptor(&mut cursor, self.encoding);
-                visit(descriptor.map_err(|damage| Error::Damaged {
-                    section: SECTION,
-                    damage: damage.convert(),
-                })?);
-            }
-        }
-        Ok(())
+    pub fn select<F: Fn(Guid) -> bool + Sync>(
+        &self,
+        wanted: F,
+    ) -> Result<impl Iterator<Item = Descriptor<'_>> + use<'_, F>, Error> {
+        Ok(self.read_chunks(wanted)?.into_iter().flatten())
     }
 
-    /// The descriptors of the functions that `probes` mention, and no others.
+    /// All descriptors.
+    pub fn all(&self) -> Result<Descriptors<'_>, Error> {
+        self.read_chunks(|_| true).map(Descriptors::new)
+    }
+
+    /// The descriptors of the functions that `probes` mention, and of few others.
     pub fn used_by(&self, probes: &Probes) -> Result<Descriptors<'_>, Error> {
-        let mut by_guid = FxHashMap::default();
-        for node in probes.functions().flat_map(|function| function.nodes()) {
-            by_guid.entry(node.guid()).or_insert(None);
+        let mentioned = GuidFilter::of(probes);
+        self.read_chunks(|guid| mentioned.may_hold(guid)).map(Descriptors::new)
+    }
+
+    fn read_chunks(
+        &self,
+        wanted: impl Fn(Guid) -> bool + Sync,
+    ) -> Result<Vec<Vec<Descriptor<'_>>>, Error> {
+        let format = Wanted { wanted, encoding: self.encoding, pages: self.pages };
+        let mut chunks = Vec::new();
+        for section in &self.sections {
+            let read = chunks::read_all(&format, section);
+            chunks.extend(read.map_err(|damage| Error::Damaged { section: SECTION, damage })?);
         }
-        self.for_each(|descriptor| {
-            if let Some(slot @ None) = by_guid.get_mut(&descriptor.guid) {
-                *slot = Some(descriptor);
-            }
-        })?;
-        Ok(Descriptors { by_guid })
+        Ok(chunks)
     }
 }
 
 /// Descriptors by GUID. Of several with one GUID, this has the first.
 #[derive(Debug)]
 pub struct Descriptors<'data> {
-    by_guid: FxHashMap<Guid, Option<Descriptor<'data>>>,
+    chunks: Vec<Vec<Descriptor<'data>>>,
+    /// A chunk, and a place in it. Each descriptor is found by its GUID, which is a hash already.
+    places: HashTable<(u32, u32)>,
 }
 
 impl<'data> Descriptors<'data> {
+    fn new(chunks: Vec<Vec<Descriptor<'data>>>) -> Self {
+        let mut places = HashTable::with_capacity(chunks.iter().map(Vec::len).sum::<usize>() / 2);
+        let hash_at = |&(chunk, nth): &(u32, u32)| chunks[chunk as usize][nth as usize].guid.0;
+        for (chunk, descriptors) in (0..).zip(&chunks) {
+            for (nth, &Descriptor { guid: Guid(hash), .. }) in (0..).zip(descriptors) {
+                places.entry(hash, |place| hash_at(place) == hash, hash_at).or_insert((chunk, nth));
+            }
+        }
+        Descriptors { chunks, places }
+    }
+
     /// The descriptor of `guid`. Compilers leave some out, such as those of outlined functions.
     #[inline]
     pub fn get(&self, guid: Guid) -> Option<&Descriptor<'data>> {
-        self.by_guid.get(&guid)?.as_ref()
+        self.places.find(guid.0, |place| self.at(place).guid == guid).map(|place| self.at(place))
     }
 
-    /// Each GUID that the probes mention, with its descriptor, in no order.
-    pub fn iter(&self) -> impl Iterator<Item = (Guid, Option<&Descriptor<'data>>)> {
-        self.by_guid.iter().map(|(&guid, descriptor)| (guid, descriptor.as_ref()))
+    /// All of them, in no order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Descriptor<'data>> {
+        self.places.iter().map(|place| self.at(place))
+    }
+
+    #[inline]
+    fn at(&self, &(chunk, nth): &(u32, u32)) -> &Descriptor<'data> {
+        &self.chunks[chunk as usize][nth as usize]
+    }
+}
+
+/// A bit for each GUID, by its low bits. It fills several times faster than an exact set.
+struct GuidFilter(Vec<u64>);
+
+impl GuidFilter {
+    fn of(probes: &Probes) -> GuidFilter {
+        let mut filter = GuidFilter(vec![0; (probes.node_count() / 16).next_power_of_two()]);
+        for node in probes.nodes.iter() {
+            let (word, bit) = filter.place(node.guid());
+            filter.0[word] |= bit;
+        }
+        filter
+    }
+
+    #[inline]
+    fn may_hold(&self, guid: Guid) -> bool {
+        let (word, bit) = self.place(guid);
+        self.0[word] & bit != 0
+    }
+
+    #[inline]
+    fn place(&self, guid: Guid) -> (usize, u64) {
+        ((guid.0 / 64) as usize & (self.0.len() - 1), 1 << (guid.0 % 64))
+    }
+}
+
+struct Wanted<'a, F> {
+    wanted: F,
+    encoding: Encoding,
+    pages: &'a dyn Pages,
+}
+
+impl<'data, F: Fn(Guid) -> bool + Sync> Records<'data> for Wanted<'_, F> {
+    const TASK: &'static str = "scan descriptors";
+    type Item = Descriptor<'data>;
+
+    #[inline]
+    fn read(&self, cursor: &mut Cursor<'data>) -> Result<Option<Self::Item>, Located<Damage>> {
+        let descriptor = read_descriptor(cursor, self.encoding).map_err(Located::convert)?;
+        Ok((self.wanted)(descriptor.guid).then_some(descriptor))
+    }
+
+    fn synchronize(&self, cursor: &mut Cursor<'data>) -> bool {
+        read_descriptor(cursor, self.encoding).is_ok_and(|descriptor| {
+            descriptor.name.iter().all(u8::is_ascii_graphic)
+                && Guid::of(descriptor.name) == descriptor.guid
+        })
+    }
+
+    fn done_with(&self, bytes: &[u8]) {
+        self.pages.release(bytes);
     }
 }
 

@@ -31,6 +31,7 @@
 //!    on all cores, each function's probes in address order.
 
 mod build;
+mod chunks;
 mod descriptor;
 mod encoding;
 mod error;

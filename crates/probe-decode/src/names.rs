@@ -1,7 +1,10 @@
 //! Symbol names, as records refer to them.
 
+use std::ops::Range;
+
 use elf_image::{FunctionId, Symbol, Symbols};
 use profile_core::Guid;
+use rustc_hash::FxHashMap;
 
 /// What compilers and BOLT append to the name of a source function when they rename it or move a
 /// part of it to a symbol of its own. (`.__uniq.N` is part of the source function's name.)
@@ -21,6 +24,13 @@ pub fn source_names(name: &[u8]) -> impl Iterator<Item = &[u8]> {
     dots.map(|dot| &name[..dot]).chain([name])
 }
 
+/// The function that `name` is a part of, if the compiler put some of its blocks in a section of
+/// their own (`-fsplit-machine-functions`, `-fbasic-block-sections`).
+pub(crate) fn split_from(name: &[u8]) -> Option<&[u8]> {
+    let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    name.strip_suffix(b".cold").or_else(|| name[..name.len() - digits].strip_suffix(b".__part."))
+}
+
 /// A function symbol, by the hash of its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Host {
@@ -31,7 +41,10 @@ pub(crate) struct Host {
 }
 
 /// Every name of every function. A record has the GUID of just one of several aliases.
-pub(crate) struct Hosts(Vec<Host>);
+pub(crate) struct Hosts {
+    sorted: Vec<Host>,
+    by_guid: FxHashMap<Guid, Range<u32>>,
+}
 
 impl Hosts {
     pub(crate) fn new(symbols: &Symbols<'_>) -> Hosts {
@@ -48,13 +61,17 @@ impl Hosts {
         let mut hosts: Vec<_> = hosts.collect();
         hosts.sort_unstable();
         hosts.dedup_by_key(|host| (host.guid, host.function));
-        Hosts(hosts)
+        let mut by_guid = FxHashMap::with_capacity_and_hasher(hosts.len(), Default::default());
+        for (index, host) in (0..).zip(&hosts) {
+            by_guid.entry(host.guid).or_insert(index..index).end += 1;
+        }
+        Hosts { sorted: hosts, by_guid }
     }
 
     /// The functions that have a name with this hash, in address order.
     pub(crate) fn named(&self, guid: Guid) -> &[Host] {
-        let from = &self.0[self.0.partition_point(|host| host.guid < guid)..];
-        &from[..from.partition_point(|host| host.guid == guid)]
+        let found = self.by_guid.get(&guid);
+        found.map_or(&[], |range| &self.sorted[range.start as usize..range.end as usize])
     }
 }
 

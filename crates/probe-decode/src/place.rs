@@ -7,10 +7,10 @@
 
 use elf_image::FunctionId;
 use profile_core::Guid;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use crate::layout::Layout;
-use crate::names::{Host, Hosts};
+use crate::names::{Host, Hosts, split_from};
 use crate::scan::Record;
 
 /// Where a record's probes are. `start` is the position from which its first delta counts.
@@ -35,7 +35,7 @@ pub(crate) fn place(records: &[Record<'_>], hosts: &Hosts, layout: &Layout<'_>) 
         hosts,
         layout,
         placements: vec![Placement::Dropped; records.len()],
-        shared_names: FxHashMap::default(),
+        claims: Vec::new(),
     };
     let mut first = 0;
     let continues =
@@ -46,7 +46,7 @@ pub(crate) fn place(records: &[Record<'_>], hosts: &Hosts, layout: &Layout<'_>) 
         placer.place_by_symbol(first + chained, &stretch[chained..]);
         first += stretch.len();
     }
-    placer.pair_shared_names();
+    placer.settle_claims();
     placer.placements
 }
 
@@ -55,8 +55,8 @@ struct Placer<'a> {
     hosts: &'a Hosts,
     layout: &'a Layout<'a>,
     placements: Vec<Placement>,
-    /// For each symbol name, the runs of records that claim it, in section order.
-    shared_names: FxHashMap<Guid, Vec<Run>>,
+    /// The runs that count from a symbol, each with the hash of that symbol's name.
+    claims: Vec<(Guid, Run)>,
 }
 
 /// The records of one function: its own and those of inlinees that lost their call site.
@@ -114,21 +114,26 @@ impl Placer<'_> {
         for records in records.chunk_by(same_function) {
             let run = first..first + records.len();
             first = run.end;
-            self.shared_names.entry(records[0].summary.host()).or_default().push(run);
+            self.claims.push((records[0].summary.host(), run));
         }
     }
 
     /// Pairs the runs that claim a name with the functions that have it.
-    fn pair_shared_names(&mut self) {
+    fn settle_claims(&mut self) {
+        let mut claims = std::mem::take(&mut self.claims);
+        claims.sort_unstable_by_key(|(name, run)| (*name, run.start));
+        let garbled = self.garbled_by_splitting(&claims);
+        claims.retain(|(name, _)| !garbled.contains(name));
         let mut is_taken = vec![false; self.layout.symbols.functions().len()];
-        let mut ambiguous = Vec::new();
-        for (name, runs) in std::mem::take(&mut self.shared_names) {
-            match (self.hosts.named(name), &runs[..]) {
-                ([host], [run]) => {
+        let mut ambiguous: Vec<(Vec<Host>, Vec<Run>)> = Vec::new();
+        for claims in claims.chunk_by(|a, b| a.0 == b.0) {
+            match (self.hosts.named(claims[0].0), claims) {
+                ([host], [(_, run)]) => {
                     is_taken[host.function.index()] = true;
                     self.place_run(run.clone(), host.function);
                 }
-                (hosts, _) => ambiguous.push((hosts.to_vec(), runs)),
+                (hosts, _) => ambiguous
+                    .push((hosts.to_vec(), claims.iter().map(|(_, run)| run.clone()).collect())),
             }
         }
         for (mut hosts, runs) in ambiguous {
@@ -140,6 +145,24 @@ impl Placer<'_> {
                 self.place_runs_if_all_fit(runs, &hosts);
             }
         }
+    }
+
+    /// The functions that were split without a record for any part. Clang 16 to 19 then leave the
+    /// probes of all parts in one record, with distances that are wrong but may well fit.
+    fn garbled_by_splitting(&self, claims: &[(Guid, Run)]) -> FxHashSet<Guid> {
+        let (mut garbled, mut sound) = (FxHashSet::default(), Vec::new());
+        for part in self.layout.symbols.all() {
+            if let Some(whole) = split_from(part.name).map(Guid::of) {
+                match claims.binary_search_by_key(&Guid::of(part.name), |claim| claim.0) {
+                    Ok(_) => sound.push(whole),
+                    Err(_) => garbled.extend([whole]),
+                }
+            }
+        }
+        for whole in &sound {
+            garbled.remove(whole);
+        }
+        garbled
     }
 
     /// Puts `hosts`, which are in address order, in the order of their records, if that is known.

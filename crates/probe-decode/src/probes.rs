@@ -53,13 +53,12 @@ impl Probes {
         if symbols.functions().is_empty() {
             return Err(Error::NoSymbols);
         }
-        let (records, hosts) = rayon::join(
-            || timing::task("scan records", || scan::scan(&sections)),
-            || timing::task("hash symbols", || Hosts::new(symbols)),
-        );
+        let (records, hosts) = rayon::join(|| scan::scan(&sections), || Hosts::new(symbols));
         let (records, layout) = (records?, Layout::new(image, symbols)?);
         let placements = timing::task("place records", || place::place(&records, &hosts, &layout));
-        build::build(&records, &placements, &layout, &wanted)
+        let probes = build::build(&records, &placements, &layout, &wanted);
+        sections.iter().for_each(ProbeSection::release);
+        probes
     }
 
     /// The functions that have decoded records, in address order.

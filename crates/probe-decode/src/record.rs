@@ -94,20 +94,19 @@ fn read_probe(
     let bad_flags = |cursor: &Cursor<'_>, damage| Located::at_offset(cursor.offset() - 1, damage);
     let kind = ProbeKind::from_type(flags & TYPE);
     let kind = kind.ok_or_else(|| bad_flags(cursor, Damage::ProbeType(flags & TYPE)))?;
-    let delta = match flags & (IS_DELTA | SENTINEL) {
-        IS_DELTA => cursor.sleb128().map_err(Located::convert)?,
-        0 => {
-            let field_offset = cursor.offset();
-            let address = encoding.address(cursor).map_err(Located::convert)?;
-            visitor.anchor(Anchor { field_offset, address });
-            0
-        }
-        SENTINEL if may_be_sentinel && flags & HAS_DISCRIMINATOR == 0 => {
-            visitor.sentinel(Guid(encoding.u64(cursor).map_err(Located::convert)?));
-            return Ok(());
-        }
-        _ => return Err(bad_flags(cursor, Damage::Sentinel)),
-    };
+    let mut delta = 0;
+    if flags & (IS_DELTA | SENTINEL) == IS_DELTA {
+        delta = cursor.sleb128().map_err(Located::convert)?;
+    } else if flags & SENTINEL == 0 {
+        let field_offset = cursor.offset();
+        let address = encoding.address(cursor).map_err(Located::convert)?;
+        visitor.anchor(Anchor { field_offset, address });
+    } else if may_be_sentinel && flags & (IS_DELTA | HAS_DISCRIMINATOR) == 0 {
+        visitor.sentinel(Guid(encoding.u64(cursor).map_err(Located::convert)?));
+        return Ok(());
+    } else {
+        return Err(bad_flags(cursor, Damage::Sentinel));
+    }
     let discriminator = match flags & HAS_DISCRIMINATOR {
         0 => 0,
         _ => cursor.uleb128_u32().map_err(Located::convert)?,

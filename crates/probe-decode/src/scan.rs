@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use elf_image::{Image, SectionId};
+use elf_image::{Image, Pages, SectionId};
 use profile_core::{Cursor, Guid, Located};
 
+use crate::chunks::{self, Records};
 use crate::encoding::Encoding;
 use crate::record::{self, Anchor, RawNode, RawProbe, Visitor};
 use crate::{Damage, Error};
@@ -18,6 +19,7 @@ pub(crate) struct ProbeSection<'data> {
     pub(crate) linked_to: Option<SectionId>,
     bytes: Cow<'data, [u8]>,
     encoding: Encoding,
+    pages: &'data dyn Pages,
 }
 
 /// What the scan keeps of a top-level record: enough to place it without reading it again.
@@ -49,30 +51,73 @@ impl<'data> ProbeSection<'data> {
     pub(crate) fn all(image: &Image<'data>) -> Result<Vec<Self>, Error> {
         let sections = image.sections_named(SECTION).map(|section| {
             let (bytes, encoding) = (section.data()?, Encoding::of(image));
-            Ok(ProbeSection { id: section.id, linked_to: section.linked_to, bytes, encoding })
+            Ok(ProbeSection {
+                id: section.id,
+                linked_to: section.linked_to,
+                bytes,
+                encoding,
+                pages: image.pages(),
+            })
         });
         let mut sections = sections.collect::<Result<Vec<_>, Error>>()?;
         sections.sort_by_key(|section| section.linked_to);
         if sections.is_empty() { Err(Error::NoProbes) } else { Ok(sections) }
     }
+
+    /// Gives back the memory of the section, which is not read again.
+    pub(crate) fn release(&self) {
+        self.pages.release(&self.bytes);
+    }
+
+    /// Gives back the memory of `bytes`, if the section is so large that this is worth faulting
+    /// some of them in again.
+    fn release_early(&self, bytes: &[u8]) {
+        if self.bytes.len() > 16 << 20 {
+            self.pages.release(bytes);
+        }
+    }
 }
 
 /// The records of all `sections`, in order.
 pub(crate) fn scan<'a>(sections: &'a [ProbeSection<'a>]) -> Result<Vec<Record<'a>>, Error> {
-    let mut records = Vec::new();
+    let mut chunks = Vec::new();
     for section in sections {
-        let mut cursor = Cursor::new(&section.bytes);
-        while !cursor.is_empty() {
-            let offset = cursor.offset() as usize;
-            let mut summary = Summary::EMPTY;
-            record::walk(&mut cursor, section.encoding, &mut summary).map_err(damaged)?;
-            records.push(Record { section, offset, summary });
-        }
+        chunks.extend(chunks::read_all(&section, &section.bytes).map_err(damaged)?);
     }
-    Ok(records)
+    Ok(chunks.concat())
+}
+
+impl<'a> Records<'a> for &'a ProbeSection<'a> {
+    const TASK: &'static str = "scan records";
+    type Item = Record<'a>;
+
+    fn read(&self, cursor: &mut Cursor<'a>) -> Result<Option<Record<'a>>, Located<Damage>> {
+        let offset = cursor.offset() as usize;
+        // A copy can live in registers.
+        let (mut ahead, mut summary) = (cursor.clone(), Summary::EMPTY);
+        let result = record::walk(&mut ahead, self.encoding, &mut summary);
+        *cursor = ahead;
+        result.map(|()| Some(Record { section: self, offset, summary }))
+    }
+
+    /// An inlined node reads as a record too, but what follows it does not.
+    fn synchronize(&self, cursor: &mut Cursor<'a>) -> bool {
+        (0..4).all(|_| matches!(self.read(cursor), Ok(Some(record)) if record.summary.probes > 0))
+    }
+
+    fn done_with(&self, bytes: &[u8]) {
+        self.release_early(bytes);
+    }
 }
 
 impl Record<'_> {
+    /// Gives back the memory from this record up to `later`.
+    pub(crate) fn release_up_to(&self, later: &Record<'_>) {
+        if let Some(bytes) = self.section.bytes.get(self.offset..later.offset) {
+            self.section.release_early(bytes);
+        }
+    }
+
     /// Reads the record again.
     #[inline(always)]
     pub(crate) fn walk(&self, visitor: &mut impl Visitor) -> Result<(), Error> {

@@ -52,9 +52,14 @@ impl<'data> Cursor<'data> {
     }
 
     /// An error at the next byte.
-    #[cold]
+    // Not a call: that would need the cursor's address, and keep it out of registers.
+    #[inline(always)]
     pub fn error<E>(&self, error: E) -> Located<E> {
-        Located::at_offset(self.offset(), error)
+        #[cold]
+        fn at<E>(offset: u64, error: E) -> Located<E> {
+            Located::at_offset(offset, error)
+        }
+        at(self.offset(), error)
     }
 
     /// The next `len` bytes.
@@ -118,16 +123,42 @@ impl<'data> Cursor<'data> {
             self.rest = rest;
             return Ok(u32::from(*byte));
         }
-        let mut ahead = self.clone();
-        let value = u32::try_from(ahead.uleb128()?);
-        let value = value.map_err(|_| self.error(CursorError::NumberTooLarge))?;
-        *self = ahead;
-        Ok(value)
+        self.out_of_line(Cursor::long_uleb128_u32)
     }
 
     /// A signed LEB128 number.
     #[inline(always)]
     pub fn sleb128(&mut self) -> Result<i64> {
+        // One byte or two is a coin toss in real data, so this takes both without a branch.
+        if let &[first, second, ..] = self.rest
+            && first & second < 0x80
+        {
+            let extra = first >> 7;
+            self.rest = &self.rest[1 + usize::from(extra)..];
+            let unused = 57 - 7 * extra;
+            return Ok((i64::from(first & 0x7f) | i64::from(second) << 7) << unused >> unused);
+        }
+        self.out_of_line(Cursor::long_sleb128)
+    }
+
+    /// Has `read` work on a copy, so that a hot loop can keep its cursor in registers.
+    #[inline(always)]
+    fn out_of_line<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let mut ahead = self.clone();
+        let value = read(&mut ahead)?;
+        self.rest = ahead.rest;
+        Ok(value)
+    }
+
+    #[cold]
+    fn long_uleb128_u32(&mut self) -> Result<u32> {
+        let start = self.offset();
+        let value = u32::try_from(self.uleb128()?);
+        value.map_err(|_| Located::at_offset(start, CursorError::NumberTooLarge))
+    }
+
+    #[cold]
+    fn long_sleb128(&mut self) -> Result<i64> {
         let mut value = 0;
         for (index, &byte) in self.rest.iter().enumerate() {
             // The tenth byte holds only the sign.

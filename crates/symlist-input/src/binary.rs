@@ -103,7 +103,6 @@ fn from_dwarf(
 }
 
 fn from_probes(image: &Image<'_>) -> Result<SymbolList<'static>> {
-    let (descriptors, mut names) = (DescriptorSections::read(image)?, Vec::new());
-    descriptors.for_each(|descriptor| names.push(descriptor.name))?;
-    Ok(SymbolList::from_names(names))
+    let descriptors = DescriptorSections::read(image)?;
+    Ok(SymbolList::from_names(descriptors.select(|_| true)?.map(|descriptor| descriptor.name)))
 }

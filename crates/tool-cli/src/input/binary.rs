@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use elf_image::{BuildId, Image};
+use elf_image::{BuildId, Image, Pages};
 use profile_core::FileKind;
 
 use super::{Contents, Source, wrong_kind};
@@ -55,18 +55,23 @@ impl Binary {
     }
 
     /// The file, and then its debug file.
-    #[cfg(feature = "dwarf")]
     pub(super) fn files(&self) -> impl Iterator<Item = &ElfFile> {
         std::iter::once(&self.main).chain(&self.debug)
     }
 
     /// The file, with the sections and symbols that were moved to its debug file put back.
     pub fn image(&self) -> Result<Image<'_>> {
-        let image = self.main.parse()?;
+        let image = self.main.parse()?.with_pages(self);
         Ok(match &self.debug {
             Some(debug) => image.with_debug_file(debug.parse()?),
             None => image,
         })
+    }
+}
+
+impl Pages for Binary {
+    fn release(&self, bytes: &[u8]) {
+        self.files().for_each(|file| file.contents.release_pages_of(bytes));
     }
 }
 

@@ -162,12 +162,21 @@ enum Storage {
 
 impl Contents {
     /// Takes the pages of a mapped file out of this process's memory, until they are touched again.
-    #[allow(unsafe_code)]
     pub fn release_pages(&self) {
-        if let Storage::Mapped(map) = &self.0 {
+        self.release_pages_of(self);
+    }
+
+    /// Like [`Contents::release_pages`], for `part` alone. Other bytes than these are left alone.
+    #[allow(unsafe_code)]
+    pub fn release_pages_of(&self, part: &[u8]) {
+        if let Storage::Mapped(map) = &self.0
+            && let Some(offset) = part.as_ptr().addr().checked_sub(map.as_ptr().addr())
+            && offset + part.len() <= map.len()
+        {
+            let advice = memmap2::UncheckedAdvice::DontNeed;
             // SAFETY: the map is read-only and backed by its file, so borrowed bytes keep their
             // values. If the advice is not taken, the pages merely stay.
-            let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+            let _ = unsafe { map.unchecked_advise_range(advice, offset, part.len()) };
         }
     }
 }
