@@ -4,6 +4,7 @@
 #![allow(clippy::print_stdout)]
 
 mod compat;
+mod fixtures;
 mod shell;
 
 use clap::Parser;
@@ -17,10 +18,13 @@ enum Task {
         /// Run only the checks whose names start so
         prefixes: Vec<String>,
     },
+    /// Rebuild the binaries and profiles in tests/fixtures/probes; needs clang 14, 16 and 22
+    Fixtures,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Compat { prefixes } => compat::run(&prefixes),
+        Task::Fixtures => fixtures::run(),
     }
 }

@@ -21,13 +21,19 @@ pub(crate) struct Toolchains {
 impl Toolchains {
     /// Finds LLVM 22, and builds our tools for release.
     pub(crate) fn prepare() -> Result<Toolchains> {
+        let toolchains = Toolchains::find()?;
+        let mut build = Command::new(env!("CARGO"));
+        build.args(["build", "--release", "--workspace", "--exclude", "xtask", "--bins"]);
+        ensure!(build.current_dir(project_root()).status()?.success(), "the tools did not build");
+        Ok(toolchains)
+    }
+
+    /// Finds LLVM 22.
+    pub(crate) fn find() -> Result<Toolchains> {
         let llvm = find_llvm().context(
             "this needs LLVM 22 with clang, lld and BOLT (on Debian: llvm-22 clang-22 lld-22 bolt-22 \
              libbolt-22-dev); put llvm-config-22 on PATH, or set LLVM_BIN to the directory of its tools",
         )?;
-        let mut build = Command::new(env!("CARGO"));
-        build.args(["build", "--release", "--workspace", "--exclude", "xtask", "--bins"]);
-        ensure!(build.current_dir(project_root()).status()?.success(), "the tools did not build");
         // This program is TARGET/debug/xtask, wherever TARGET is.
         let target =
             std::env::current_exe()?.ancestors().nth(2).context("no target directory")?.to_owned();

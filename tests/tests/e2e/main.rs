@@ -2,3 +2,4 @@
 
 // Test helpers fail on the spot, like the tests that call them.
 #![allow(clippy::unwrap_used)]
+mod probe_dump;

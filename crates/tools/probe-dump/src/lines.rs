@@ -1,0 +1,206 @@
+//! A line for each probe, formatted on all cores.
+
+use std::io;
+
+use elf_image::Symbols;
+use probe_decode::{FunctionProbes, Probe, ProbeKind, Probes};
+use profile_core::{Guid, digits, write_in_order};
+use tool_cli::Writer;
+
+use crate::args::Format;
+use crate::names::{Names, Spelling};
+use crate::selection::Selection;
+
+/// About how many bytes a thread formats at a time.
+pub(crate) const PIECE_LEN: usize = 256 << 10;
+
+pub(crate) struct Lines<'a> {
+    pub(crate) symbols: &'a Symbols<'a>,
+    pub(crate) names: &'a Names<'a>,
+    pub(crate) spelling: Spelling,
+}
+
+/// Consecutive probes of one function.
+struct Stretch<'a> {
+    function: FunctionProbes<'a>,
+    probes: &'a [Probe],
+    /// The address of the line before them.
+    previous: Option<u64>,
+    /// About how many bytes they take.
+    len: usize,
+}
+
+/// What a line says about a probe.
+struct Row<'a> {
+    address: u64,
+    probe: &'a Probe,
+    symbol: &'a [u8],
+    guid: Guid,
+    /// The calls that it was inlined through, outermost first.
+    path: &'a [(Guid, u32)],
+}
+
+impl Lines<'_> {
+    pub(crate) fn write(
+        &self,
+        probes: &Probes,
+        selection: &Selection,
+        out: &mut Writer<'_>,
+    ) -> io::Result<()> {
+        let mut previous = None;
+        let stretches = probes
+            .functions()
+            .flat_map(|function| self.stretches(function, selection, &mut previous));
+        let pieces = profile_core::batches(stretches, PIECE_LEN, |stretch| stretch.len);
+        write_in_order(out, pieces, |piece, buffer| {
+            piece.into_iter().for_each(|stretch| self.format(stretch, &mut Line(buffer)));
+        })
+    }
+
+    /// Cuts a function's probes by the length of their lines, which deep inlining makes long.
+    fn stretches<'a>(
+        &self,
+        function: FunctionProbes<'a>,
+        selection: &Selection,
+        previous: &mut Option<u64>,
+    ) -> Vec<Stretch<'a>> {
+        let mut line_lens: Vec<usize> = Vec::with_capacity(function.nodes().len());
+        let fixed_len = 64 + self.symbols.aliases(function.id)[0].name.len();
+        for node in function.nodes() {
+            let outer_len = node.parent().map_or(fixed_len, |parent| line_lens[parent.index()]);
+            line_lens.push(outer_len + self.names.of(node.guid()).len() + 8);
+        }
+        let mut stretches = Vec::new();
+        for mut rest in selection.probes_of(function) {
+            while !rest.is_empty() {
+                let (mut count, mut len) = (0, 0);
+                while count < rest.len() && len < PIECE_LEN / 2 {
+                    len += line_lens[rest[count].node().index()];
+                    count += 1;
+                }
+                let probes;
+                (probes, rest) = rest.split_at(count);
+                let previous = previous.replace(function.address_of(&probes[count - 1]));
+                stretches.push(Stretch { function, probes, previous, len });
+            }
+        }
+        stretches
+    }
+
+    fn format(&self, stretch: Stretch<'_>, line: &mut Line<'_>) {
+        let Stretch { function, probes, mut previous, .. } = stretch;
+        let symbol = self.spelling.apply(self.symbols.aliases(function.id)[0].name);
+        let mut path = Vec::new();
+        for probe in probes {
+            path.clear();
+            path.extend(function.inline_path(probe.node()));
+            path.reverse();
+            let (address, guid) = (function.address_of(probe), function.node(probe.node()).guid());
+            let row = Row { address, probe, symbol: &symbol, guid, path: &path };
+            match self.spelling.format {
+                Format::Tsv => self.tsv(&row, line),
+                Format::Json => self.json(&row, line),
+                Format::Llvm => {
+                    if previous.replace(address) != Some(address) {
+                        line.text("Address:\t").decimal(address).text("\n");
+                    }
+                    self.llvm(&row, line);
+                }
+            }
+            line.text("\n");
+        }
+    }
+
+    fn tsv(&self, row: &Row<'_>, line: &mut Line<'_>) {
+        line.hex(row.address).text("\t").text(kind_name(row.probe.kind())).text("\t");
+        line.decimal(row.probe.index()).text("\t").decimal(row.probe.discriminator()).text("\t");
+        line.text(row.symbol).text("\t").text(self.names.of(row.guid)).text("\t");
+        self.path(row, line);
+    }
+
+    fn json(&self, row: &Row<'_>, line: &mut Line<'_>) {
+        let function = |guid: Guid, line: &mut Line<'_>| {
+            line.text(r#","guid":""#)
+                .hex64(guid.0)
+                .text(r#"","function":"#)
+                .text(self.names.of(guid));
+        };
+        line.text(r#"{"address":""#).hex(row.address);
+        line.text(r#"","kind":""#).text(kind_name(row.probe.kind()));
+        line.text(r#"","index":"#).decimal(row.probe.index());
+        line.text(r#","discriminator":"#).decimal(row.probe.discriminator());
+        line.text(r#","symbol":"#).text(row.symbol);
+        function(row.guid, line);
+        line.text(r#","inlined_at":["#);
+        for (nth, &(caller, call_site)) in row.path.iter().enumerate() {
+            line.text(if nth == 0 { r#"{"index":"# } else { r#",{"index":"# }).decimal(call_site);
+            function(caller, line);
+            line.text("}");
+        }
+        line.text("]}");
+    }
+
+    fn llvm(&self, row: &Row<'_>, line: &mut Line<'_>) {
+        line.text(" [Probe]:\tFUNC: ").text(self.names.of(row.guid));
+        line.text(" Index: ").decimal(row.probe.index());
+        if row.probe.discriminator() != 0 {
+            line.text("  Discriminator: ").decimal(row.probe.discriminator());
+        }
+        line.text(match row.probe.kind() {
+            ProbeKind::Block => "  Type: Block  ",
+            ProbeKind::IndirectCall => "  Type: IndirectCall  ",
+            ProbeKind::DirectCall => "  Type: DirectCall  ",
+        });
+        if !row.path.is_empty() {
+            self.path(row, line.text("Inlined: @ "));
+        }
+    }
+
+    /// `main:5 @ foo:2`.
+    fn path(&self, row: &Row<'_>, line: &mut Line<'_>) {
+        for (nth, &(caller, call_site)) in row.path.iter().enumerate() {
+            if nth > 0 {
+                line.text(" @ ");
+            }
+            line.text(self.names.of(caller)).text(":").decimal(call_site);
+        }
+    }
+}
+
+fn kind_name(kind: ProbeKind) -> &'static str {
+    match kind {
+        ProbeKind::Block => "block",
+        ProbeKind::IndirectCall => "indirect-call",
+        ProbeKind::DirectCall => "direct-call",
+    }
+}
+
+/// Appends to a buffer without the cost of `write!`.
+pub(crate) struct Line<'a>(pub(crate) &'a mut Vec<u8>);
+
+impl Line<'_> {
+    #[inline]
+    pub(crate) fn text(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
+        self.0.extend_from_slice(text.as_ref());
+        self
+    }
+
+    #[inline]
+    pub(crate) fn decimal(&mut self, value: impl Into<u64>) -> &mut Self {
+        digits::push_decimal(self.0, value.into());
+        self
+    }
+
+    #[inline]
+    fn hex(&mut self, value: u64) -> &mut Self {
+        digits::push_hex(self.text("0x").0, value);
+        self
+    }
+
+    /// `0x` and 16 digits.
+    #[inline]
+    pub(crate) fn hex64(&mut self, value: u64) -> &mut Self {
+        Guid(value).push_text(self.0);
+        self
+    }
+}
