@@ -85,6 +85,9 @@ impl FileKind {
         }
         match word {
             b"no_lbr" | b"boltedcollection" => FileKind::Fdata,
+            _ if line.contains_str("PERF_RECORD_") || line.contains_str("/0x") => {
+                FileKind::PerfScript
+            }
             [b'0'..=b'5'] if word != line => FileKind::Fdata,
             [b'B' | b'F' | b'f' | b'r' | b'T' | b'R' | b'E' | b'S'] if word != line => {
                 FileKind::PreAggregated
@@ -92,9 +95,6 @@ impl FileKind {
             b"---" | b"%YAML" | [b'{', ..] => FileKind::BoltYaml,
             _ if line.split_once_str(":").is_some_and(|(key, _)| is_yaml_key(key)) => {
                 FileKind::BoltYaml
-            }
-            _ if line.contains_str("PERF_RECORD_") || line.contains_str("/0x") => {
-                FileKind::PerfScript
             }
             _ => FileKind::Unknown,
         }
@@ -144,6 +144,7 @@ mod tests {
             (b"!<thin>\n", Archive),
             (b"PERFILE2", PerfData),
             (b"  401136 0x401136/0x401120/P/-/-/0\n", PerfScript),
+            (b"    0 PERF_RECORD_MMAP -1/0: [0(0xff) @ 0]: x [kernel.kallsyms]\n", PerfScript),
             (b"\x7fELF\x02", Elf),
             (b"\xff\xfe1\0 \0", Utf16Text),
             (b"notes on the run\n", Unknown),

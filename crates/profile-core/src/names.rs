@@ -55,6 +55,11 @@ impl<T: Default> NameTable<T> {
         &self.entries[id.index()].0
     }
 
+    /// The ids so far, in order. No thread may be adding a name.
+    pub fn ids(&self) -> impl Iterator<Item = NameId> + use<T> {
+        (0..self.entries.count() as u32).map(NameId)
+    }
+
     /// All names with their values, in id order.
     pub fn into_entries(self) -> impl Iterator<Item = (Box<[u8]>, T)> {
         self.entries.into_iter()

@@ -27,6 +27,6 @@ pub use error::Error;
 pub use files::{File, Files};
 pub use model::{Function, Location, Scope, ScopeId, Source, Span};
 pub use symbolizer::Symbolizer;
-pub use symtab::symbols_outside;
+pub use symtab::{source_name, symbols_outside};
 
 type Reader<'data> = gimli::EndianSlice<'data, gimli::RunTimeEndian>;

@@ -21,6 +21,11 @@ const SUFFIXES: [&str; 10] = [
     ".lto_priv.",
 ];
 
+/// The function that the symbol `name` is a part or a copy of, or else `name` itself.
+pub fn source_name(name: &[u8]) -> &[u8] {
+    without_suffixes(name, &SUFFIXES)
+}
+
 /// The sized function symbols that start in none of `functions`, one to an address, each named as
 /// the function that it is a part or a copy of.
 ///
@@ -39,7 +44,7 @@ pub fn symbols_outside<'data>(
             && !described.contains(symbol.address)
         {
             end = symbol.address.saturating_add(symbol.size);
-            outside.push(Symbol { name: without_suffixes(symbol.name, &SUFFIXES), ..*symbol });
+            outside.push(Symbol { name: source_name(symbol.name), ..*symbol });
         }
     }
     outside

@@ -191,6 +191,11 @@ impl Draft {
         callers.chain(nodes).chain(targets).for_each(|name| *name = new_name(*name));
     }
 
+    /// Sets the total of each node, in the order in which they were added.
+    pub(crate) fn set_totals(&mut self, totals: &[u64]) {
+        self.nodes.iter_mut().zip(totals).for_each(|(entry, &total)| entry.node.total = total);
+    }
+
     /// Multiplies every count by `weight`.
     pub(crate) fn scale(&mut self, weight: Weight, adder: &mut Adder) {
         let totals = self.nodes.iter_mut().map(|entry| &mut entry.node.total);

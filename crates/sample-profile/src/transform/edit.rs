@@ -3,7 +3,7 @@
 use profile_core::names::{NameId, NameTable};
 
 use crate::name::NameInterner;
-use crate::{Function, Name, Names, Profile};
+use crate::{Function, Instance, Name, Names, Profile};
 
 impl Profile {
     /// Keeps the `count` top-level records with the largest totals.
@@ -32,6 +32,23 @@ impl Profile {
                 draft.finish(function, adder);
             }
             function.retain_calls(|call| !is_dropped(call.name));
+        });
+    }
+
+    /// Removes the records and inlined copies of the functions that `is_dropped` picks, as
+    /// llvm-profgen does: the totals above them, the calls to them and their callees' contexts stay.
+    pub fn drop_records(&mut self, is_dropped: impl Fn(NameId) -> bool + Sync) {
+        self.retain(|function: &Function, _| !is_dropped(function.name()));
+        self.change_each(|function, draft, adder| {
+            if function.nodes().iter().any(|node| is_dropped(node.name)) {
+                let mut totals = vec![function.total()];
+                draft.start_filtered(function, |Instance { node, .. }| {
+                    totals.extend((!is_dropped(node.name)).then_some(node.total));
+                    !is_dropped(node.name)
+                });
+                draft.set_totals(&totals);
+                draft.finish(function, adder);
+            }
         });
     }
 

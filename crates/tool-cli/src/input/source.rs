@@ -111,6 +111,21 @@ impl Source {
         self.read_to_end(&mut bytes)?;
         Ok(Contents(Storage::Read(bytes)))
     }
+
+    /// A source that was not read from, for a format that cannot be read in one pass. What is not
+    /// a plain file is first copied to a temporary one.
+    pub fn into_seekable(mut self) -> io::Result<impl Read + Seek + Send + 'static> {
+        let mut raw = match self.mappable.take() {
+            Some(raw) => raw,
+            None => {
+                let mut copy = tempfile::tempfile()?;
+                io::copy(&mut self, &mut copy)?;
+                Raw { file: Arc::new(copy), progress: None }
+            }
+        };
+        raw.rewind()?;
+        Ok(raw)
+    }
 }
 
 impl Read for Source {
@@ -149,6 +164,12 @@ impl Read for Raw {
             progress.advance(len);
         }
         Ok(len)
+    }
+}
+
+impl Seek for Raw {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
     }
 }
 
