@@ -22,6 +22,11 @@ impl Recording {
         Recording { bytes: Box::new(text), format: Format::Script }
     }
 
+    /// Whether the text that starts with `head` has a script's events or branch records.
+    pub fn is_likely_script(head: &[u8]) -> bool {
+        script::is_likely(head)
+    }
+
     /// Whether the `perf.data` that starts with `head` was written to a pipe. Others keep their
     /// build ids at the end, and so cannot be read in one pass.
     pub fn is_perf_pipe(head: &[u8]) -> bool {

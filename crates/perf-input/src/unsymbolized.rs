@@ -10,6 +10,7 @@
 
 use profile_core::digits::{self, push_decimal, push_hex};
 use profile_core::{Located, text};
+use rayon::prelude::*;
 
 /// Two addresses, which are a range or a branch, and how often it was seen.
 pub type Counted = ((u64, u64), u64);
@@ -21,6 +22,35 @@ pub struct Counts {
     pub ranges: Vec<Counted>,
     /// Taken branches, by source and target.
     pub branches: Vec<Counted>,
+}
+
+impl Counts {
+    /// Whether there is neither a range nor a branch.
+    pub fn is_empty(&self) -> bool {
+        self.ranges.is_empty() && self.branches.is_empty()
+    }
+
+    /// Takes over the entries of `other`, even those that are here already.
+    pub fn append(&mut self, mut other: Counts) {
+        if self.is_empty() {
+            return *self = other;
+        }
+        self.ranges.append(&mut other.ranges);
+        self.branches.append(&mut other.branches);
+    }
+
+    /// Sorts the entries by address, and adds up those that are equal.
+    pub fn settle(&mut self) {
+        for table in [&mut self.ranges, &mut self.branches] {
+            table.par_sort_unstable_by_key(|&(addresses, _)| addresses);
+            table.dedup_by(|next, kept| {
+                let is_same = next.0 == kept.0;
+                kept.1 = kept.1.saturating_add(if is_same { next.1 } else { 0 });
+                is_same
+            });
+            table.shrink_to_fit();
+        }
+    }
 }
 
 /// One block of the text.
@@ -63,6 +93,15 @@ pub fn blocks(text: &[u8], base: u64) -> impl Iterator<Item = Result<Block<'_>>>
         let &(line, first) = parser.lines.peek()?;
         Some(parser.block(line, first))
     })
+}
+
+/// Whether the text that starts with `head` looks like this.
+pub fn is_likely(head: &[u8]) -> bool {
+    let is_entry = |line: &[u8]| {
+        let after = digits::hex(line.trim_ascii_start()).map(|(_, after)| after);
+        after.is_some_and(|after| after.starts_with(b"-") && after.contains(&b':'))
+    };
+    text::lines(head).take(4).any(|(_, line)| is_entry(line))
 }
 
 struct Parser<I: Iterator> {

@@ -19,6 +19,10 @@ pub(crate) use self::events::{events, has_pid_column};
 pub use self::samples::Malformed;
 pub(crate) use self::samples::{Clues, samples};
 
+pub(crate) fn is_likely(head: &[u8]) -> bool {
+    !head.contains(&0) && (head.contains_str(events::MARK) || head.contains_str("/0x"))
+}
+
 /// The last place in `text` that lies between two samples.
 pub(crate) fn last_boundary(text: &[u8]) -> Option<usize> {
     let lines = &text[..=memrchr(b'\n', text)?];

@@ -1,0 +1,150 @@
+//! Stage two without contexts: a record for each function, with what was inlined into it.
+
+mod outline;
+
+use perf_input::unsymbolized::Counts;
+use profile_core::names::NameId;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use sample_profile::{Builder, Profile};
+
+use self::outline::{Outline, Repeats};
+use crate::coverage::Coverage;
+use crate::drafter::Drafter;
+use crate::functions::Functions;
+use crate::probes::{ENTRY_PROBE, Host, ProbeMap, location_of};
+use crate::scopes::{Lines, Place};
+use crate::stats::bump;
+use crate::{Options, Program};
+
+/// All that goes into one top-level record.
+#[derive(Default)]
+struct Ingredients<'a> {
+    lines: Vec<&'a Lines>,
+    hosts: Vec<&'a Host<'a>>,
+    calls: Vec<(Place<'a>, NameId, u64)>,
+    head: u64,
+}
+
+/// The profile of `counts`, by `probes` if there are any and else by lines.
+pub(crate) fn generate(
+    program: &Program<'_>,
+    functions: &Functions,
+    probes: Option<&ProbeMap<'_>>,
+    counts: &Counts,
+    options: &Options,
+) -> Profile {
+    let (coverage, records) = rayon::join(
+        || cover(functions, counts, options.zero_fill_all),
+        || Vec::from_iter(sort_by_record(functions, probes, counts)),
+    );
+    let builder = Builder::default();
+    let checksums = probes.map(|probes| &probes.checksums);
+    let repeats = if probes.is_some() { Repeats::AddUp } else { Repeats::LargestWins };
+    let start =
+        || (Outline::new(program.discriminators), Drafter::new(program, &builder, checksums));
+    let batch = records.len().div_ceil(16 * rayon::current_num_threads());
+    records.into_par_iter().with_min_len(batch).for_each_init(
+        start,
+        |state, (name, ingredients)| {
+            let (outline, drafter) = state;
+            outline.start(name, ingredients.head);
+            ingredients
+                .lines
+                .iter()
+                .for_each(|lines| add_lines(program, lines, &coverage, outline));
+            ingredients.hosts.iter().for_each(|host| add_probes(name, host, &coverage, outline));
+            for (place, callee, count) in ingredients.calls {
+                outline.add_call(place, callee, count);
+            }
+            outline.finish(repeats, options.totals_from_lines, drafter);
+        },
+    );
+    builder.finish(program.profile_kind())
+}
+
+/// The count of each address. A function in which a range starts is covered whole, since to the
+/// compiler a count of 0 means cold, and none means unknown.
+fn cover(functions: &Functions, counts: &Counts, zero_fill_all: bool) -> Coverage {
+    let starts = counts.ranges.iter().filter_map(|&((first, _), _)| functions.part_at(first));
+    let entered: FxHashSet<_> = starts.map(|part| part.function).collect();
+    let filled =
+        functions.parts().iter().filter(|it| zero_fill_all || entered.contains(&it.function));
+    let zeros = filled.map(|part| ((part.addresses.start, part.addresses.end - 1), 0));
+    Coverage::new(counts.ranges.iter().copied().chain(zeros))
+}
+
+fn sort_by_record<'a>(
+    functions: &'a Functions,
+    probes: Option<&'a ProbeMap<'a>>,
+    counts: &Counts,
+) -> FxHashMap<NameId, Ingredients<'a>> {
+    let mut records: FxHashMap<NameId, Ingredients<'a>> = FxHashMap::default();
+    for lines in functions.all_lines() {
+        records.entry(lines.scopes[0].name).or_default().lines.push(lines);
+    }
+    for host in probes.iter().flat_map(|probes| &probes.hosts) {
+        for root in host.roots() {
+            let hosts = &mut records.entry(root.name).or_default().hosts;
+            if hosts.last().is_none_or(|&last| !std::ptr::eq(last, host)) {
+                hosts.push(host);
+            }
+        }
+    }
+    for &((from, to), count) in &counts.branches {
+        let Some(callee) = functions.callee_at(to) else { continue };
+        let site = match probes {
+            Some(probes) => probes.call_at(from).map(|(host, probe)| host.place(probe)),
+            None => {
+                bump(&mut records.entry(callee).or_default().head, count);
+                functions.place_at(from)
+            }
+        };
+        if let Some(site) = site {
+            records.entry(site.scope().root).or_default().calls.push((site, callee, count));
+        }
+    }
+    records
+}
+
+/// Totals count each byte of code, and a line has the count of its most frequent instruction.
+fn add_lines(program: &Program<'_>, lines: &Lines, coverage: &Coverage, outline: &mut Outline) {
+    for spans in lines.spans.chunk_by(|a, b| a.addresses.end == b.addresses.start) {
+        let addresses = spans[0].addresses.start..spans[spans.len() - 1].addresses.end;
+        let mut next_span = 0;
+        for (piece, count) in coverage.within(addresses) {
+            let mut instructions = program.code.within(piece).peekable();
+            while let Some(first) = instructions.next() {
+                while spans[next_span].addresses.end <= first.address {
+                    next_span += 1;
+                }
+                let (span, mut bytes) = (&spans[next_span], u64::from(first.len));
+                while let Some(next) =
+                    instructions.next_if(|next| next.address < span.addresses.end)
+                {
+                    bytes += u64::from(next.len);
+                }
+                let place = lines.place(span);
+                let runs =
+                    count.saturating_mul(program.discriminators.duplication_factor(place.location));
+                let location = program.discriminators.base(place.location);
+                outline.add_line(place, location, runs, count.saturating_mul(bytes));
+            }
+        }
+    }
+}
+
+/// Adds the probes of `host` that belong to the record `name`.
+fn add_probes(name: NameId, host: &Host<'_>, coverage: &Coverage, outline: &mut Outline) {
+    for (piece, count) in coverage.within(host.addresses()) {
+        for probe in host.within(piece) {
+            let place = host.place(probe);
+            if place.scope().root == name {
+                outline.add_line(place, location_of(probe), count, count);
+                if probe.index() == ENTRY_PROBE && place.caller().is_none() {
+                    outline.add_head(count);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Sample profiles from branch samples, by the rules of llvm-profgen 22.
+//!
+//! Stage one reduces the input to [`Counters`]: how often each range of code ran and each branch
+//! was taken, for each calling context if there are call stacks. They come from recordings
+//! ([`count_samples`]), from a BOLT profile ([`count_fdata`]) or from text ([`Counters::parse`]).
+//! Stage two, [`generate`], maps them to source lines or pseudo probes.
+//!
+//! Both stages touch only the code, DWARF and probes of the [`Program`] that the samples touch, and
+//! use all cores. Nothing in a result depends on the order of the samples or on the thread count.
+
+mod code;
+mod context;
+mod count;
+mod counters;
+mod coverage;
+mod density;
+mod discriminator;
+mod drafter;
+mod fdata;
+mod flat;
+mod functions;
+mod generate;
+mod probes;
+mod program;
+mod recursion;
+mod scopes;
+mod stats;
+mod trie;
+
+pub use crate::count::{CountOptions, count_samples};
+pub use crate::counters::{Counters, TextError};
+pub use crate::density::density;
+pub use crate::fdata::{FdataStats, count_fdata};
+pub use crate::generate::{ContextOptions, Generated, Options, Threshold, generate, refine};
+pub use crate::program::{Correlation, Error, Program};
+pub use crate::recursion::Shortening;
+pub use crate::stats::{Fit, SampleStats};

@@ -1,0 +1,361 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, ArgGroup, Parser, value_parser};
+use profile_gen::{ContextOptions, Correlation, CountOptions, Options, Shortening, Threshold};
+use sample_cli::FormatArgs;
+use sample_profile::Summary;
+use tool_cli::UsageError;
+
+const EXAMPLES: &str = "\
+Examples:
+  perf record -b -e br_inst_retired.near_taken:uppp ./app
+  profgen --binary=app --perfdata=perf.data -o app.prof
+  profgen --binary=app --perfdata hosts/*.data --stats -o app.prof
+  profgen --binary=vmlinux --kernel --perfdata=perf.data -o kernel.prof
+  merge-fdata prof.fdata.* | profgen --binary=app --fdata=- -o app.prof
+  profgen --perfdata=perf.data --dump-samples | less";
+
+/// Make a sample profile for the compiler from perf recordings or BOLT profiles
+///
+/// Locations are pseudo probes if the binary has them, and else DWARF lines. Recordings with call
+/// stacks give a context-sensitive profile. Each input option takes any number of files,
+/// directories or pipes, plain or compressed, and all inputs add up.
+#[derive(Debug, Parser)]
+#[command(name = "profgen", version, after_help = EXAMPLES)]
+#[command(group(ArgGroup::new("input").multiple(true)))]
+// Here `--binary` is the program, as in llvm-profgen; the format is `--format=binary`.
+#[command(mut_arg("binary", |format| format.long("raw-binary").hide(true)))]
+#[command(mut_args(allow_switching_off))]
+pub(crate) struct Args {
+    /// The executable, shared object or vmlinux that was profiled
+    #[arg(long = "binary", value_name = "FILE")]
+    pub(crate) program: Option<PathBuf>,
+
+    /// Write to FILE instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub(crate) inputs: InputArgs,
+
+    #[command(flatten)]
+    pub(crate) lookup: BinaryArgs,
+
+    #[command(flatten)]
+    pub(crate) profile: ProfileArgs,
+
+    #[command(flatten)]
+    pub(crate) contexts: ContextArgs,
+
+    #[command(flatten)]
+    pub(crate) format: FormatArgs,
+
+    #[command(flatten)]
+    pub(crate) stages: StageArgs,
+
+    #[command(flatten)]
+    pub(crate) reports: ReportArgs,
+
+    #[command(flatten)]
+    missing: MissingArgs,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Input", about = None, long_about = None)]
+pub(crate) struct InputArgs {
+    /// What perf record -b wrote, to a file or a pipe; perf is not needed
+    #[arg(long, alias = "pd", value_name = "FILE", num_args = 1.., group = "input")]
+    pub(crate) perfdata: Vec<PathBuf>,
+
+    /// What perf script -F pid,ip,brstack --show-mmap-events wrote; the pid is optional
+    #[arg(long, alias = "ps", value_name = "FILE", num_args = 1.., group = "input")]
+    pub(crate) perfscript: Vec<PathBuf>,
+
+    /// A BOLT branch profile, from instrumentation or perf2bolt
+    #[arg(long, value_name = "FILE", num_args = 1.., group = "input")]
+    pub(crate) fdata: Vec<PathBuf>,
+
+    /// What --skip-symbolization wrote
+    #[arg(long, alias = "up", value_name = "FILE", num_args = 1.., group = "input")]
+    pub(crate) unsymbolized_profile: Vec<PathBuf>,
+
+    /// A sample profile, which is only trimmed, pre-inlined, merged and nested
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["input", "skip_symbolization"])]
+    pub(crate) llvm_sample_profile: Option<PathBuf>,
+
+    /// Count only the samples of this process
+    #[arg(long, value_name = "PID", allow_negative_numbers = true)]
+    pub(crate) pid: Option<i32>,
+
+    /// Make a flat profile even if there are call stacks
+    #[arg(long)]
+    pub(crate) ignore_stack_samples: bool,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Binary", about = None, long_about = None)]
+pub(crate) struct BinaryArgs {
+    /// Take symbols and DWARF from FILE [default: found by build id or debug link]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) debug_binary: Option<PathBuf>,
+
+    /// Take split DWARF from FILE [default: BINARY.dwp, else the .dwo files]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) dwp: Option<PathBuf>,
+
+    /// The binary is a Linux kernel
+    #[arg(long)]
+    pub(crate) kernel: bool,
+
+    /// Use DWARF lines even if the binary has pseudo probes
+    #[arg(long)]
+    use_dwarf_correlation: bool,
+
+    /// With probes, take the functions that have no DWARF from the symbol table
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
+    load_function_from_symbol: bool,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Profile", about = None, long_about = None)]
+pub(crate) struct ProfileArgs {
+    /// Store the names of all functions, so that the compiler tells cold ones from new ones
+    #[arg(long)]
+    pub(crate) populate_profile_symbol_list: bool,
+
+    /// Give every function a record, not only those that ran
+    #[arg(long)]
+    fill_zero_for_all_funcs: bool,
+
+    /// Make each total the sum of the lines
+    #[arg(long)]
+    update_total_samples: bool,
+
+    /// Drop the records that are cold
+    #[arg(long)]
+    trim_cold_profile: bool,
+
+    /// Counts that make up the first N millionths of all samples are hot
+    #[arg(long, value_name = "N", default_value_t = Summary::HOT_CUTOFF, value_parser = cutoff())]
+    profile_summary_cutoff_hot: u32,
+
+    /// Counts beyond the first N millionths of all samples are cold
+    #[arg(long, value_name = "N", default_value_t = Summary::COLD_CUTOFF, value_parser = cutoff())]
+    profile_summary_cutoff_cold: u32,
+
+    /// Counts from N up are hot, whatever the cutoff
+    #[arg(long, value_name = "N")]
+    profile_summary_hot_count: Option<u64>,
+
+    /// Counts up to N are cold, whatever the cutoff
+    #[arg(long, value_name = "N")]
+    profile_summary_cold_count: Option<u64>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Contexts", about = None, long_about = None)]
+pub(crate) struct ContextArgs {
+    /// Keep only the contexts that the compiler should inline
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
+    csspgo_preinliner: bool,
+
+    /// Write contexts as inlinees of their callers
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
+    gen_cs_nested_profile: bool,
+
+    /// Shorten the contexts that are not hot, and add them up [default: without the pre-inliner]
+    #[arg(long, value_name = "BOOL")]
+    csprof_merge_cold_context: Option<bool>,
+
+    /// Shorten them to K frames; 1 leaves only the function
+    #[arg(long, value_name = "K", default_value_t = 1)]
+    csprof_max_cold_context_depth: usize,
+
+    /// Keep the innermost K callers; -1 is no limit
+    #[arg(long, value_name = "K", default_value_t = -1, allow_negative_numbers = true)]
+    csprof_max_context_depth: i32,
+
+    /// With probes, keep the innermost K calls that were not inlined; -1 is no limit
+    #[arg(long, value_name = "K", default_value_t = -1, allow_negative_numbers = true)]
+    csprof_max_unsymbolized_context_depth: i32,
+
+    /// Drop runs of up to N calls that directly repeat; -1 is no limit
+    #[arg(long, value_name = "N", default_value_t = -1, allow_negative_numbers = true)]
+    compress_recursion: i32,
+
+    /// With probes, put back the frames that tail calls took off the stack
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
+    infer_missing_frames: bool,
+
+    /// Put back at most N such frames in a row [default: no limit]
+    #[arg(long, value_name = "N")]
+    max_search_depth: Option<usize>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Earlier stages", about = None, long_about = None)]
+pub(crate) struct StageArgs {
+    /// Print the mappings and samples of recordings, as text for --perfscript; needs no binary
+    #[arg(long, conflicts_with_all = ["fdata", "unsymbolized_profile", "llvm_sample_profile", "skip_symbolization"])]
+    pub(crate) dump_samples: bool,
+
+    /// Write the counts of ranges and branches, as text for --unsymbolized-profile
+    #[arg(long)]
+    pub(crate) skip_symbolization: bool,
+
+    /// In that text, addresses count from the first executable segment
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
+    pub(crate) use_offset: bool,
+
+    /// They count from the first segment of any kind
+    #[arg(long)]
+    pub(crate) use_first_loadable_segment_as_base: bool,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Reports", about = None, long_about = None)]
+pub(crate) struct ReportArgs {
+    /// Say on stderr how many samples were used, and why the others were not
+    #[arg(long, alias = "show-detailed-warning")]
+    pub(crate) stats: bool,
+
+    /// As --stats, and also say how many samples each line has
+    #[arg(long)]
+    pub(crate) show_density: bool,
+
+    /// Warn if lines have fewer samples than this [default with --show-density: 50]
+    #[arg(long, value_name = "DENSITY")]
+    pub(crate) profile_density_threshold: Option<f64>,
+
+    /// Judge by the functions that hold the first N millionths of all samples
+    #[arg(long, value_name = "N", default_value_t = Summary::HOT_CUTOFF)]
+    #[arg(value_parser = value_parser!(u32).range(..=i64::from(Summary::SCALE)))]
+    pub(crate) profile_density_cutoff_hot: u32,
+}
+
+/// Options of llvm-profgen that are refused, or that do nothing without one that is.
+#[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+struct MissingArgs {
+    #[arg(long, hide = true)]
+    show_disassembly_only: bool,
+    #[arg(long, hide = true)]
+    disassemble_functions: Option<String>,
+    #[arg(long, hide = true)]
+    show_pseudo_probe: bool,
+    #[arg(long, hide = true)]
+    show_mmap_events: bool,
+    #[arg(long, hide = true)]
+    data_access_perftrace: Option<PathBuf>,
+    #[arg(long, hide = true)]
+    show_source_locations: bool,
+    #[arg(long, hide = true)]
+    show_canonical_fname: bool,
+}
+
+/// Lets a switch that takes a value stand alone, as LLVM's do.
+fn allow_switching_off(arg: Arg) -> Arg {
+    if arg.get_value_names().is_none_or(|names| names != ["BOOL"]) {
+        return arg;
+    }
+    let optional = arg.num_args(0..=1).require_equals(true).default_missing_value("true");
+    optional.value_parser(BoolishValueParser::new()).hide_possible_values(true)
+}
+
+fn cutoff() -> clap::builder::RangedI64ValueParser<u32> {
+    value_parser!(u32).range(..=i64::from(Summary::COLD_CUTOFF))
+}
+
+impl Args {
+    /// Refuses what is not built, and a run without input.
+    pub(crate) fn check(&self) -> Result<(), UsageError> {
+        let missing = &self.missing;
+        let refused = [
+            (
+                missing.show_disassembly_only,
+                "--show-disassembly-only",
+                "; llvm-objdump -d -l disassembles",
+            ),
+            (
+                missing.disassemble_functions.is_some(),
+                "--disassemble-functions",
+                "; llvm-objdump -d -l disassembles",
+            ),
+            (missing.show_pseudo_probe, "--show-pseudo-probe", "; probe-dump prints probes"),
+            (missing.show_mmap_events, "--show-mmap-events", "; --dump-samples prints mappings"),
+            (missing.data_access_perftrace.is_some(), "--data-access-perftrace", ""),
+        ];
+        if let Some((_, option, remedy)) = refused.into_iter().find(|&(is_given, ..)| is_given) {
+            return Err(UsageError(format!("{option} is not implemented{remedy}")));
+        }
+        let InputArgs { perfdata, perfscript, fdata, unsymbolized_profile, .. } = &self.inputs;
+        let paths = [perfdata, perfscript, fdata, unsymbolized_profile].into_iter().flatten();
+        let paths = paths.chain(&self.inputs.llvm_sample_profile);
+        if paths.clone().next().is_none() {
+            return Err(UsageError(
+                "no input; give --perfdata, --perfscript, --fdata or --unsymbolized-profile".into(),
+            ));
+        }
+        tool_cli::Source::check_stdin_once(paths.chain(&self.program))
+    }
+
+    pub(crate) fn correlation(&self) -> Correlation {
+        match (self.lookup.use_dwarf_correlation, self.lookup.load_function_from_symbol) {
+            (true, _) => Correlation::Lines,
+            (false, true) => Correlation::Best,
+            (false, false) => Correlation::BestWithinDwarf,
+        }
+    }
+
+    pub(crate) fn count_options(&self) -> CountOptions {
+        let shortening = self.contexts.shortening();
+        let depths =
+            [shortening.max_depth, limit(self.contexts.csprof_max_unsymbolized_context_depth)];
+        CountOptions {
+            ignore_stacks: self.inputs.ignore_stack_samples,
+            shortening: Shortening { max_depth: depths.into_iter().flatten().min(), ..shortening },
+        }
+    }
+
+    pub(crate) fn options(&self) -> Options {
+        let (profile, contexts) = (&self.profile, &self.contexts);
+        let threshold =
+            |count: Option<u64>, cutoff| count.map_or(Threshold::Cutoff(cutoff), Threshold::Count);
+        let merges_cold = contexts.csprof_merge_cold_context.unwrap_or(!contexts.csspgo_preinliner);
+        Options {
+            zero_fill_all: profile.fill_zero_for_all_funcs,
+            totals_from_lines: profile.update_total_samples,
+            trim_cold: profile.trim_cold_profile,
+            hot: threshold(profile.profile_summary_hot_count, profile.profile_summary_cutoff_hot),
+            cold: threshold(
+                profile.profile_summary_cold_count,
+                profile.profile_summary_cutoff_cold,
+            ),
+            contexts: ContextOptions {
+                shortening: contexts.shortening(),
+                max_tail_calls: (contexts.infer_missing_frames)
+                    .then(|| contexts.max_search_depth.unwrap_or(usize::MAX)),
+                preinline: contexts.csspgo_preinliner,
+                merge_cold_to_depth: merges_cold.then_some(contexts.csprof_max_cold_context_depth),
+                nest: contexts.gen_cs_nested_profile,
+            },
+        }
+    }
+}
+
+impl ContextArgs {
+    fn shortening(&self) -> Shortening {
+        Shortening {
+            max_repeat: limit(self.compress_recursion),
+            max_depth: limit(self.csprof_max_context_depth),
+        }
+    }
+}
+
+/// A negative limit is none.
+fn limit(value: i32) -> Option<usize> {
+    usize::try_from(value).ok()
+}
