@@ -9,9 +9,11 @@ mod error;
 mod model;
 mod parse;
 mod read;
+mod remarks;
 mod scanner;
 mod write;
 
 pub use self::error::Error;
 pub use self::model::*;
 pub use self::read::{Document, read, read_each};
+pub use self::remarks::{Remarks, Warning};

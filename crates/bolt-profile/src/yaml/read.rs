@@ -1,6 +1,5 @@
 //! Reads whole profiles, each in chunks on all cores.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 
 use parking_lot::Mutex;
@@ -10,17 +9,15 @@ use profile_core::{InputError, InputId, Inputs, Located};
 use super::cut::BetweenFunctions;
 use super::parse::{Part, parse};
 use super::scanner::{self, Ending};
-use super::{Error, Function, Profile};
+use super::{Error, Function, Profile, Remarks};
 
 /// A profile, and what its reader should tell the user.
 #[derive(Debug, Default)]
 pub struct Document {
     /// The profile.
     pub profile: Profile,
-    /// The keys that were passed over, each with its first line.
-    pub unknown_keys: BTreeMap<Vec<u8>, u64>,
-    /// Whether it lacks the closing `...`. A file that was cut between two lines shows no other sign.
-    pub may_be_cut: bool,
+    /// What was odd about the file.
+    pub remarks: Remarks,
 }
 
 /// Reads one profile. Errors call it `name`.
@@ -124,7 +121,10 @@ impl<F: Fn(Document) + Send + Sync> stream::Parser for DocumentParser<F> {
             }
         }
         let profile = Profile { header, functions, descriptors };
-        (self.take)(Document { profile, unknown_keys, may_be_cut: ending == Ending::Open });
+        (self.take)(Document {
+            profile,
+            remarks: Remarks { unknown_keys, may_be_cut: ending == Ending::Open },
+        });
         Ok(())
     }
 }

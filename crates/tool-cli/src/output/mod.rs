@@ -67,10 +67,15 @@ impl Output {
         Ok(Output { name, destination, existing })
     }
 
+    /// Whether this is standard output.
+    pub fn is_stdout(&self) -> bool {
+        matches!(self.destination, Destination::Stdout)
+    }
+
     /// Fails if the output is a terminal, which a binary format would garble.
     /// `remedy` says how to get text instead, as in "or ask for --text".
     pub fn refuse_terminal(&self, remedy: &str) -> Result<(), UsageError> {
-        if matches!(self.destination, Destination::Stdout) && io::stdout().is_terminal() {
+        if self.is_stdout() && io::stdout().is_terminal() {
             return Err(UsageError(format!(
                 "binary output does not go to a terminal; give -o FILE {remedy}"
             )));

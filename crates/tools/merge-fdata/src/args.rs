@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 use fdata_merge::Measure;
+use fdata_merge::yaml::OnConflict;
 use tool_cli::InputArgs;
 
 const EXAMPLES: &str = "\
@@ -45,6 +46,10 @@ pub(crate) struct Args {
     /// Write the no_lbr line before boltedcollection, as llvm-bolt 22 needs
     #[arg(long)]
     pub(crate) no_lbr_first: bool,
+
+    /// What to do with a YAML function whose code differs between inputs
+    #[arg(long, value_name = "ACTION", default_value = "error")]
+    on_conflict: Conflict,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -57,7 +62,25 @@ enum Print {
     Branches,
 }
 
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Conflict {
+    /// Stop, and name the function and both files
+    Error,
+    /// Keep the version with the most counts
+    Heaviest,
+    /// Leave the function out
+    Drop,
+}
+
 impl Args {
+    pub(crate) fn on_conflict(&self) -> OnConflict {
+        match self.on_conflict {
+            Conflict::Error => OnConflict::Error,
+            Conflict::Heaviest => OnConflict::Heaviest,
+            Conflict::Drop => OnConflict::Drop,
+        }
+    }
+
     pub(crate) fn measure(&self) -> Option<Measure> {
         match self.print {
             Print::None => None,

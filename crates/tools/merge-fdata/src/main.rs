@@ -8,48 +8,73 @@ use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
-use fdata_merge::{Ranking, fdata};
+use fdata_merge::{fdata, yaml};
+use profile_core::FileKind;
 use tool_cli::{InputList, Output, warn};
 
 use crate::args::Args;
 use crate::profiles::Profiles;
 
+enum Merged {
+    Fdata(fdata::Merged),
+    Yaml(yaml::Merged),
+}
+
 fn main() -> ExitCode {
     tool_cli::run(|mut args: Args| {
         let output = Output::new(args.output.as_deref())?;
         let inputs = timing::phase("find inputs", || InputList::new(args.take_inputs(), &output))?;
-        let merged =
-            Profiles::new(&inputs)?.map(|profiles| merge_fdata(&profiles, &args)).transpose()?;
+        // Freeing a large result at exit would only keep the user waiting.
+        let merged = ManuallyDrop::new(merge(&Profiles::new(&inputs)?, &args)?);
         inputs.finish()?;
-        if let Some(merged) = merged {
-            // The process is about to end, and freeing a large result would keep the user waiting.
-            write_fdata(&ManuallyDrop::new(merged), output, &args)?;
+        merged.warn();
+        timing::phase("write", || match &*merged {
+            Merged::Fdata(merged) => output.write(|out| merged.write(out)),
+            Merged::Yaml(_) if args.quiet && output.is_stdout() => Ok(()),
+            Merged::Yaml(merged) => output.write(|out| merged.profile.write(out)),
+        })?;
+        if let Some(measure) = args.measure() {
+            let ranking = match &*merged {
+                Merged::Fdata(merged) => merged.ranking(measure),
+                Merged::Yaml(merged) => merged.ranking(measure),
+            };
+            ranking.write(&mut BufWriter::new(io::stderr()))?;
         }
         Ok(ExitCode::SUCCESS)
     })
 }
 
-fn merge_fdata(profiles: &Profiles<'_>, args: &Args) -> anyhow::Result<fdata::Merged> {
+fn merge(profiles: &Profiles<'_>, args: &Args) -> anyhow::Result<Merged> {
+    if profiles.kind == FileKind::BoltYaml {
+        return yaml::merge(profiles, args.on_conflict()).map(Merged::Yaml).map_err(|error| {
+            match error.error {
+                yaml::Error::Conflict { .. } => {
+                    anyhow!("{error}; --on-conflict=heaviest or drop goes on")
+                }
+                _ => error.into(),
+            }
+        });
+    }
     let options =
         fdata::Options { skip_damaged: args.skip_damaged, no_lbr_first: args.no_lbr_first };
-    fdata::merge(profiles, options).map_err(|error| match error.error {
+    fdata::merge(profiles, options).map(Merged::Fdata).map_err(|error| match error.error {
         fdata::Error::Damaged(_) => anyhow!("{error}; --skip-damaged skips such lines"),
         _ => error.into(),
     })
 }
 
-fn write_fdata(merged: &fdata::Merged, output: Output, args: &Args) -> anyhow::Result<()> {
-    merged.warnings.iter().for_each(warn);
-    let header = &merged.header;
-    if header.mode.bolted && header.mode.no_lbr && !header.no_lbr_first {
-        warn(
-            "llvm-bolt 22 cannot read a profile with boltedcollection before no_lbr; --no-lbr-first swaps them",
-        );
+impl Merged {
+    fn warn(&self) {
+        match self {
+            Merged::Yaml(merged) => merged.warnings.iter().for_each(warn),
+            Merged::Fdata(fdata::Merged { header, warnings, .. }) => {
+                warnings.iter().for_each(warn);
+                if header.mode.bolted && header.mode.no_lbr && !header.no_lbr_first {
+                    warn(
+                        "llvm-bolt 22 cannot read boltedcollection before no_lbr; --no-lbr-first swaps the two lines",
+                    );
+                }
+            }
+        }
     }
-    timing::phase("write", || output.write(|out| merged.write(out)))?;
-    args.measure().map_or(Ok(()), |measure| print(&merged.ranking(measure)))
-}
-
-fn print(ranking: &Ranking<'_>) -> anyhow::Result<()> {
-    Ok(ranking.write(&mut BufWriter::new(io::stderr()))?)
 }

@@ -18,22 +18,17 @@ pub(crate) struct Profiles<'a> {
 }
 
 impl<'a> Profiles<'a> {
-    /// `None` if all inputs are empty.
-    pub(crate) fn new(list: &'a InputList) -> anyhow::Result<Option<Self>> {
-        for first in (0..list.count()).map(InputId) {
-            if let Some(source) = list.open(first).with_context(|| list.name(first))? {
-                let kind = profile_kind(&source)
-                    .with_context(|| list.name(first))?
-                    .unwrap_or(FileKind::Fdata);
-                return Ok(Some(Profiles {
-                    list,
-                    kind,
-                    first,
-                    first_source: Mutex::new(Some(source)),
-                }));
+    pub(crate) fn new(list: &'a InputList) -> anyhow::Result<Self> {
+        let (mut kind, mut first, mut source) = (FileKind::Fdata, InputId(0), None);
+        while first.0 < list.count() {
+            source = list.open(first).with_context(|| list.name(first))?;
+            if let Some(source) = &source {
+                kind = profile_kind(source).with_context(|| list.name(first))?.unwrap_or(kind);
+                break;
             }
+            first.0 += 1;
         }
-        Ok(None)
+        Ok(Profiles { list, kind, first, first_source: Mutex::new(source) })
     }
 }
 

@@ -1,0 +1,146 @@
+//! All that the inputs say of one function name.
+//!
+//! Functions with different hashes are different code, and each is a [`Version`]. Within a version,
+//! llvm-bolt may have split the blocks in several ways, and each is a [`Layout`]. Almost every
+//! function has one of each.
+
+use bolt_profile::yaml::{Block, BlockOrder, Descriptor, Function};
+use profile_core::InputId;
+use profile_core::count::Adder;
+
+use super::align::{self, Doubts};
+use super::tables;
+
+#[derive(Default)]
+pub(super) struct Versions(Vec<Version>);
+
+struct Version {
+    hash: u64,
+    tree: Vec<Node>,
+    /// Whether the probes of another tree had to go.
+    lost_probes: bool,
+    layouts: Vec<Layout>,
+}
+
+struct Layout {
+    first_input: InputId,
+    function: Function,
+}
+
+/// A node of an inline tree, in terms that hold across files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Node {
+    pub(super) descriptor: Descriptor,
+    pub(super) parent: u32,
+    pub(super) call_site: u32,
+}
+
+/// One reading of a function, which cannot be added to any other.
+pub(super) struct Candidate {
+    pub(super) first_input: InputId,
+    pub(super) function: Function,
+    pub(super) tree: Vec<Node>,
+    pub(super) lost_probes: bool,
+    pub(super) doubts: Doubts,
+}
+
+impl Versions {
+    /// Adds a normalized function, whose probes point into `tree`.
+    pub(super) fn add(
+        &mut self,
+        input: InputId,
+        mut function: Function,
+        tree: &[Node],
+        adder: &mut Adder,
+    ) {
+        let place =
+            self.0.iter().position(|version| version.hash == function.hash).unwrap_or_else(|| {
+                self.0.reserve_exact(1);
+                self.0.push(Version {
+                    hash: function.hash,
+                    tree: Vec::new(),
+                    lost_probes: false,
+                    layouts: Vec::new(),
+                });
+                self.0.len() - 1
+            });
+        let version = &mut self.0[place];
+
+        // Probes name nodes by number, so only those of one tree can stay.
+        if (tree.len(), tree) > (version.tree.len(), &version.tree) {
+            version.tree = tree.to_vec();
+            for layout in &mut version.layouts {
+                version.lost_probes |= tables::strip_probes(&mut layout.function);
+            }
+        } else if tree != version.tree {
+            version.lost_probes |= tables::strip_probes(&mut function);
+        }
+
+        match version.layouts.iter_mut().find(|layout| split_alike(&layout.function, &function)) {
+            Some(layout) => {
+                layout.first_input = layout.first_input.min(input);
+                tables::add(&mut layout.function, function, adder);
+            }
+            None => {
+                version.layouts.reserve_exact(1);
+                version.layouts.push(Layout { first_input: input, function });
+            }
+        }
+    }
+
+    /// Lines up the layouts of each version. Several candidates are a conflict.
+    pub(super) fn into_candidates(self, order: BlockOrder, adder: &mut Adder) -> Vec<Candidate> {
+        let mut candidates = Vec::with_capacity(1);
+        for Version { tree, lost_probes, layouts, .. } in self.0 {
+            let mut push = |first_input, function, tree, doubts| {
+                candidates.push(Candidate { first_input, function, tree, lost_probes, doubts });
+            };
+            if let [first, _, ..] = &layouts[..]
+                && layouts.iter().all(|layout| align::has_offsets(&layout.function, order))
+            {
+                let first_input = layouts
+                    .iter()
+                    .fold(first.first_input, |first, layout| first.min(layout.first_input));
+                let (function, doubts) = align::add_up(
+                    layouts.into_iter().map(|layout| layout.function).collect(),
+                    order,
+                    adder,
+                );
+                push(first_input, function, tree, doubts);
+            } else {
+                let trees = std::iter::repeat_n(tree, layouts.len());
+                for (Layout { first_input, function }, tree) in layouts.into_iter().zip(trees) {
+                    push(first_input, function, tree, Doubts::default());
+                }
+            }
+        }
+        candidates
+    }
+}
+
+/// Whether a block id means the same in both, as far as their listed blocks show.
+fn split_alike(a: &Function, b: &Function) -> bool {
+    let agree = |a: u64, b: u64| a == b || a == 0 || b == 0;
+    // The top 16 bits of a hash are about the block's neighbours, and the rest is offset and code.
+    let is_renumbered = |ours: &Block, theirs: &Block| {
+        let same_code = ours.hash != 0 && ours.hash << 16 == theirs.hash << 16;
+        same_code && a.blocks.binary_search_by_key(&theirs.id, |block| block.id).is_err()
+    };
+    let mut others = &b.blocks[..];
+    let mut before = None;
+    a.block_count == b.block_count
+        && a.blocks.iter().all(|block| {
+            while let [other, rest @ ..] = others
+                && other.id < block.id
+            {
+                (before, others) = (Some(other), rest);
+            }
+            match others.first() {
+                Some(other) if other.id == block.id => {
+                    agree(other.hash, block.hash)
+                        && agree(other.instructions.into(), block.instructions.into())
+                }
+                after => !before.into_iter().chain(after).any(|other| is_renumbered(block, other)),
+            }
+        })
+}
