@@ -33,34 +33,24 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn push_function(&mut self, function: &Function) {
-        // The site of the sibling that was just left; `None` on the way down.
-        let mut last_site = None;
-        function.walk(|step, instance| match step {
-            Step::Enter => {
-                if instance.index > 0 {
-                    self.enter_site(instance.node.location, last_site.take());
+        function.walk(|step, instance| {
+            let (is_inlinee, has_inlinees) =
+                (instance.index > 0, function.has_inlinees_at(instance.index));
+            if step == Step::Enter {
+                // Even inlinees at one location get a call site each.
+                if is_inlinee {
+                    self.open_place(instance.node.location);
+                    self.open_array("samples");
                 }
-                self.push_record(instance, (instance.index == 0).then_some(function.head()));
-            }
-            Step::Leave => {
-                if function.has_inlinees_at(instance.index) {
-                    self.close(b"]}]");
+                self.push_record(instance, (!is_inlinee).then_some(function.head()));
+                if has_inlinees {
+                    self.open_array("callsites");
                 }
-                self.close(b"}");
-                last_site = Some(instance.node.location);
+            } else {
+                self.close(if has_inlinees { b"]}" } else { b"}" });
+                self.close(if is_inlinee { b"]}" } else { b"" });
             }
         });
-    }
-
-    /// Opens the `samples` of the call site at `site`, unless they are open.
-    fn enter_site(&mut self, site: Location, last_site: Option<Location>) {
-        match last_site {
-            Some(last) if last == site => return,
-            Some(_) => self.close(b"]}"),
-            None => self.open_array("callsites"),
-        }
-        self.open_place(site);
-        self.open_array("samples");
     }
 
     /// Leaves the record open for its inlinees.
