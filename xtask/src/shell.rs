@@ -19,9 +19,12 @@ pub(crate) struct Toolchains {
 }
 
 impl Toolchains {
-    /// Finds LLVM 22, and builds our tools for release.
+    /// Finds LLVM 22, and builds our tools for release unless `PGOKIT_BIN` says where they are.
     pub(crate) fn prepare() -> Result<Toolchains> {
         let toolchains = Toolchains::find()?;
+        if let Some(ours) = std::env::var_os("PGOKIT_BIN") {
+            return Ok(Toolchains { ours: std::path::absolute(ours)?, ..toolchains });
+        }
         let mut build = Command::new(env!("CARGO"));
         build.args(["build", "--release", "--workspace", "--exclude", "xtask", "--bins"]);
         ensure!(build.current_dir(project_root()).status()?.success(), "the tools did not build");
