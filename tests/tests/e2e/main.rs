@@ -2,4 +2,6 @@
 
 // Test helpers fail on the spot, like the tests that call them.
 #![allow(clippy::unwrap_used)]
+
+mod manual;
 mod probe_dump;
