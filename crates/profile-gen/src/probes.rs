@@ -51,7 +51,7 @@ impl<'a> ProbeMap<'a> {
         let (descriptors, roots) =
             rayon::join(|| sections.used_by(probes), || roots(program, functions));
         let descriptors = descriptors?;
-        let known: Vec<_> = descriptors.iter().filter_map(|(_, descriptor)| descriptor).collect();
+        let known: Vec<_> = descriptors.iter().collect();
         let named: Vec<_> = (known.par_iter())
             .map_init(|| program.names.interner(), |names, it| (it, names.intern(it.name)))
             .collect();
