@@ -25,7 +25,7 @@ pub use crate::input::Binary;
 #[cfg(feature = "dwarf")]
 pub use crate::input::DebugFiles;
 pub use crate::input::{Contents, InputArgs, InputList, Source, wrong_kind};
-pub use crate::output::{Output, Writer};
+pub use crate::output::{Output, Staged, Writer};
 pub use crate::report::{UsageError, display_path, note, warn};
 
 /// Parses the command line, runs `tool` on a pool of threads, and reports how it went.
@@ -33,15 +33,31 @@ pub use crate::report::{UsageError, display_path, note, warn};
 /// An error is printed as one line and gives status 1, or 2 for a [`UsageError`]. A closed pipe
 /// ends the run quietly.
 pub fn run<A: clap::Parser>(tool: impl FnOnce(A) -> anyhow::Result<ExitCode>) -> ExitCode {
+    run_tool(None, tool)
+}
+
+/// Like [`run`], for a tool whose counterpart in LLVM has another name for `--time`.
+pub fn run_with_time_alias<A: clap::Parser>(
+    alias: &'static str,
+    tool: impl FnOnce(A) -> anyhow::Result<ExitCode>,
+) -> ExitCode {
+    run_tool(Some(alias), tool)
+}
+
+fn run_tool<A: clap::Parser>(
+    time_alias: Option<&'static str>,
+    tool: impl FnOnce(A) -> anyhow::Result<ExitCode>,
+) -> ExitCode {
     let command = A::command();
     report::set_tool_name(command.get_name());
-    let result = args::parse(command, std::env::args_os()).and_then(|request| match request {
-        Request::Print(text) => {
-            Output::stdout().write(|out| out.write_all(&text))?;
-            Ok(ExitCode::SUCCESS)
-        }
-        Request::Run(common, arguments) => run_timed(&common, || tool(arguments)),
-    });
+    let result =
+        args::parse(command, time_alias, std::env::args_os()).and_then(|request| match request {
+            Request::Print(text) => {
+                Output::stdout().write(|out| out.write_all(&text))?;
+                Ok(ExitCode::SUCCESS)
+            }
+            Request::Run(common, arguments) => run_timed(&common, || tool(arguments)),
+        });
     result.unwrap_or_else(|error| report::failure(&error))
 }
 

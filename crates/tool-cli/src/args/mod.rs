@@ -43,11 +43,15 @@ pub(crate) enum Request<A> {
 
 pub(crate) fn parse<A: FromArgMatches>(
     tool: Command,
+    time_alias: Option<&'static str>,
     arguments: impl IntoIterator<Item = OsString>,
 ) -> anyhow::Result<Request<A>> {
     let arguments = respell(response_file::expand(arguments)?);
     let (about, long_about) = (tool.get_about().cloned(), tool.get_long_about().cloned());
     let mut documented = CommonArgs::augment_args(tool).args_override_self(true);
+    if let Some(alias) = time_alias {
+        documented = documented.mut_arg("time", |time| time.visible_alias(alias));
+    }
     if let Some(about) = about {
         documented = documented.about(about);
     }
@@ -137,7 +141,11 @@ mod tests {
     }
 
     fn request(line: &str) -> anyhow::Result<Request<Tool>> {
-        parse(Tool::command(), ["tool"].into_iter().chain(line.split(' ')).map(OsString::from))
+        parse(
+            Tool::command(),
+            None,
+            ["tool"].into_iter().chain(line.split(' ')).map(OsString::from),
+        )
     }
 
     fn parsed(line: &str) -> Tool {

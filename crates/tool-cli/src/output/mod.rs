@@ -89,30 +89,35 @@ impl Output {
         self,
         write: impl FnOnce(&mut Writer<'_>) -> io::Result<()>,
     ) -> anyhow::Result<()> {
+        self.stage(write)?.commit()
+    }
+
+    /// The first half of [`Output::write`]: a file is not replaced until [`Staged::commit`].
+    pub fn stage(
+        self,
+        write: impl FnOnce(&mut Writer<'_>) -> io::Result<()>,
+    ) -> anyhow::Result<Staged> {
         let fill = |file: &File| {
             let mut out = BufWriter::with_capacity(64 << 10, file);
             write(&mut out)?;
             out.flush()
         };
-        let result = match &self.destination {
-            Destination::Stdout => stdout_file().and_then(|file| fill(&file)),
+        let replacement = match self.destination {
+            Destination::Stdout => stdout_file().and_then(|file| fill(&file)).map(|()| None),
             Destination::Direct(path) => {
-                File::options().append(true).open(path).and_then(|file| fill(&file))
+                File::options().append(true).open(path).and_then(|file| fill(&file)).map(|()| None)
             }
             Destination::Replace(path) => {
-                temporary_beside(path).and_then(|(temporary, _cleanup)| {
+                temporary_beside(&path).and_then(|(temporary, cleanup)| {
                     if let Some(existing) = &self.existing {
                         temporary.as_file().set_permissions(existing.permissions())?;
                     }
                     fill(temporary.as_file())?;
-                    let (file, temporary) = temporary.into_parts();
-                    // Network file systems report a failed write only now, and `drop` would hide it.
-                    nix::unistd::close(file)?;
-                    Ok(temporary.persist(path)?)
+                    Ok(Some((temporary, cleanup, path)))
                 })
             }
         };
-        result.context(self.name)
+        Ok(Staged { replacement: replacement.with_context(|| self.name.clone())?, name: self.name })
     }
 
     /// Whether `file` is the regular file that the result will replace or go into.
@@ -121,6 +126,24 @@ impl Output {
             ours.is_file() && (ours.dev(), ours.ino()) == (file.dev(), file.ino())
         };
         self.existing.as_ref().is_some_and(is_file)
+    }
+}
+
+/// A result that is written, and has yet to take the place of its file.
+#[must_use = "dropping it discards the result"]
+pub struct Staged {
+    name: String,
+    replacement: Option<(NamedTempFile, RemoveOnSignal, PathBuf)>,
+}
+
+impl Staged {
+    /// Closes the result and puts it in place.
+    pub fn commit(self) -> anyhow::Result<()> {
+        let Some((temporary, _cleanup, path)) = self.replacement else { return Ok(()) };
+        let (file, temporary) = temporary.into_parts();
+        // Network file systems report a failed write only now, and `drop` would hide it.
+        let closed = nix::unistd::close(file).map_err(io::Error::from);
+        closed.and_then(|()| Ok(temporary.persist(path)?)).context(self.name)
     }
 }
 

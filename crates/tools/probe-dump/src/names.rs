@@ -1,7 +1,6 @@
 //! Names as the output spells them.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use probe_decode::Descriptors;
 use profile_core::Guid;
@@ -21,7 +20,7 @@ pub(crate) struct Spelling {
 impl Spelling {
     /// `name`, ready to be copied into the output; for JSON, with its quotes.
     pub(crate) fn apply(self, name: &[u8]) -> Cow<'_, [u8]> {
-        let demangled = self.demangle.then(|| demangle(name)).flatten();
+        let demangled = self.demangle.then(|| tool_cli::demangle(name)).flatten();
         let name = demangled.map_or(Cow::Borrowed(name), |name| Cow::Owned(name.into_bytes()));
         if self.format == Format::Json {
             let text = profile_core::text::Printable(&name).to_string();
@@ -64,34 +63,6 @@ impl<'a> Names<'a> {
     #[inline]
     pub(crate) fn of(&self, guid: Guid) -> &[u8] {
         &self.0[&guid]
-    }
-}
-
-fn demangle(name: &[u8]) -> Option<String> {
-    // Without this prefix, the C function `f` would be read as the type `float`.
-    if !name.starts_with(b"_Z") && !name.starts_with(b"_R") {
-        return None;
-    }
-    // Rust's older names are valid C++ names too, but end in a hash that only its demangler drops.
-    if let Ok(rust) = rustc_demangle::try_demangle(str::from_utf8(name).ok()?) {
-        return Some(format!("{rust:#}"));
-    }
-    let mut text = BoundedText(String::new());
-    cpp_demangle::Symbol::new(name)
-        .ok()?
-        .structured_demangle(&mut text, &Default::default())
-        .ok()?;
-    Some(text.0)
-}
-
-/// A mangled name refers back to its own parts, so its text can grow exponentially.
-struct BoundedText(String);
-
-impl fmt::Write for BoundedText {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        const MAX_LEN: usize = 1 << 20;
-        self.0.push_str(text);
-        if self.0.len() > MAX_LEN { Err(fmt::Error) } else { Ok(()) }
     }
 }
 
