@@ -14,9 +14,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use bolt_profile::yaml::{Block, BlockId, BlockOrder, Function, InBlock};
+use bolt_profile::yaml::{Block, BlockId, BlockOrder, Function, InBlock, Successor};
 use profile_core::count::Adder;
 
+use super::layout::Layout;
 use super::tables;
 
 /// What could not be lined up for certain.
@@ -50,20 +51,20 @@ fn offsets(function: &Function, order: BlockOrder) -> impl Iterator<Item = Offse
 }
 
 pub(super) fn add_up(
-    layouts: Vec<Function>,
+    layouts: Vec<Layout>,
     order: BlockOrder,
     adder: &mut Adder,
 ) -> (Function, Doubts) {
     let mut numbering = Numbering::new(&layouts, order);
     let mut total = Function {
-        hash: layouts[0].hash,
+        hash: layouts[0].function.hash,
         block_count: numbering.block_count,
         ..Function::default()
     };
-    for mut layout in layouts {
-        numbering.renumber(&mut layout);
-        tables::normalize(&mut layout, adder);
-        tables::add(&mut total, layout, adder);
+    for layout in layouts {
+        let mut function = numbering.renumber(layout);
+        tables::normalize(&mut function, adder);
+        tables::add(&mut total, function, adder);
     }
     (total, numbering.doubts)
 }
@@ -88,9 +89,9 @@ struct Numbering {
 }
 
 impl Numbering {
-    fn new(layouts: &[Function], order: BlockOrder) -> Numbering {
+    fn new(layouts: &[Layout], order: BlockOrder) -> Numbering {
         let mut sightings = Vec::new();
-        for layout in layouts {
+        for Layout { function: layout, .. } in layouts {
             sightings.extend(layout.blocks.iter().zip(offsets(layout, order)).map(
                 |(block, offset)| {
                     let Block { id, instructions, hash, .. } = *block;
@@ -105,7 +106,8 @@ impl Numbering {
             ));
         }
         sightings.sort_unstable();
-        let block_count = layouts.iter().map(|layout| layout.block_count).max().unwrap_or_default();
+        let block_count =
+            layouts.iter().map(|layout| layout.function.block_count).max().unwrap_or_default();
         let mut numbering = Numbering {
             order,
             block_count,
@@ -194,8 +196,8 @@ impl Numbering {
     }
 
     /// Moves the rows of `layout` to the blocks of the result.
-    fn renumber(&mut self, layout: &mut Function) {
-        let own: BTreeMap<BlockId, (Offset, Block)> = offsets(layout, self.order)
+    fn renumber(&mut self, Layout { function: mut layout, loose_edges, .. }: Layout) -> Function {
+        let own: BTreeMap<BlockId, (Offset, Block)> = offsets(&layout, self.order)
             .zip(&layout.blocks)
             .map(|(offset, block)| (block.id, (offset, *block)))
             .collect();
@@ -225,22 +227,24 @@ impl Numbering {
                     && (moved(block.id).id, moved(block.id).hash) == (block.id, block.hash);
             }
             edge.block = self.last_piece(start, block.instructions).1.id;
-            match own.range(..=edge.target).next_back() {
-                Some((&id, &(offset, _))) if id == edge.target => {
-                    edge.target = moved(id).id;
-                    // An edge into the middle of a block does not exist in the result.
-                    let is_placed = self.blocks.contains_key(&offset);
-                    unplaced = unplaced.saturating_add(if is_placed { 0 } else { edge.count });
-                    return is_placed;
-                }
-                Some((&id, _)) => {
-                    let shifted = moved(id).id.0.saturating_add(edge.target.0 - id.0);
-                    edge.target = BlockId(shifted.min(self.block_count - 1));
-                }
-                None => {}
-            }
+            // An edge into the middle of a block does not exist in the result.
+            let Some(target) = self.blocks.get(&own[&edge.target].0) else {
+                unplaced = unplaced.saturating_add(edge.count);
+                return false;
+            };
+            edge.target = target.id;
             true
         });
+        // Nothing says where their targets lie, so those are shifted as far as their sources.
+        let has_loose_edges = !loose_edges.is_empty();
+        layout.successors.extend(loose_edges.into_iter().map(|edge| {
+            let (start, block) = own[&edge.block];
+            let source = self.last_piece(start, block.instructions).1.id;
+            let target = source.0.saturating_add(edge.target.0).saturating_sub(edge.block.0);
+            Successor { block: source, target: BlockId(target.min(self.block_count - 1)), ..edge }
+        }));
+        self.doubts.has_guesses |= has_loose_edges;
         self.doubts.unplaced = self.doubts.unplaced.saturating_add(unplaced);
+        layout
     }
 }

@@ -7,6 +7,7 @@
 
 mod align;
 mod header;
+mod layout;
 mod merged;
 mod numbering;
 mod tables;

@@ -105,6 +105,11 @@ pub(super) fn add(total: &mut Function, mut other: Function, adder: &mut Adder) 
     total.llvm19.checksum = total.llvm19.checksum.max(other.llvm19.checksum);
 }
 
+/// Adds one sorted table of edges to another.
+pub(super) fn add_edges(total: &mut Vec<Successor>, other: &mut [Successor], adder: &mut Adder) {
+    join(total, other, adder);
+}
+
 /// Works in place, since after the first few inputs there is seldom a new row.
 fn join<R: Row>(total: &mut Vec<R>, other: &mut [R], adder: &mut Adder) {
     let (mut place, mut new) = (0, 0);

@@ -112,7 +112,7 @@ impl Totals {
             let mut entry = self.functions.value(name).lock();
             let (least, greatest) = entry.ids.unwrap_or((function.id, function.id));
             entry.ids = Some((least.min(function.id), greatest.max(function.id)));
-            entry.versions.add(input, function, &tree, &mut adder);
+            entry.versions.add(input, function, &tree, profile.header.block_order, &mut adder);
         }
 
         let mut findings = self.findings.lock();

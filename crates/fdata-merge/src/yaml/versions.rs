@@ -4,11 +4,12 @@
 //! llvm-bolt may have split the blocks in several ways, and each is a [`Layout`]. Almost every
 //! function has one of each.
 
-use bolt_profile::yaml::{Block, BlockOrder, Descriptor, Function};
+use bolt_profile::yaml::{BlockOrder, Descriptor, Function};
 use profile_core::InputId;
 use profile_core::count::Adder;
 
 use super::align::{self, Doubts};
+use super::layout::Layout;
 use super::tables;
 
 #[derive(Default)]
@@ -20,11 +21,6 @@ struct Version {
     /// Whether the probes of another tree had to go.
     lost_probes: bool,
     layouts: Vec<Layout>,
-}
-
-struct Layout {
-    first_input: InputId,
-    function: Function,
 }
 
 /// A node of an inline tree, in terms that hold across files.
@@ -51,6 +47,7 @@ impl Versions {
         input: InputId,
         mut function: Function,
         tree: &[Node],
+        order: BlockOrder,
         adder: &mut Adder,
     ) {
         let place =
@@ -76,14 +73,12 @@ impl Versions {
             version.lost_probes |= tables::strip_probes(&mut function);
         }
 
-        match version.layouts.iter_mut().find(|layout| split_alike(&layout.function, &function)) {
-            Some(layout) => {
-                layout.first_input = layout.first_input.min(input);
-                tables::add(&mut layout.function, function, adder);
-            }
+        let new = Layout::new(input, function);
+        match version.layouts.iter_mut().find(|layout| layout.fits(&new, order)) {
+            Some(layout) => layout.add(new, adder),
             None => {
                 version.layouts.reserve_exact(1);
-                version.layouts.push(Layout { first_input: input, function });
+                version.layouts.push(new);
             }
         }
     }
@@ -101,46 +96,15 @@ impl Versions {
                 let first_input = layouts
                     .iter()
                     .fold(first.first_input, |first, layout| first.min(layout.first_input));
-                let (function, doubts) = align::add_up(
-                    layouts.into_iter().map(|layout| layout.function).collect(),
-                    order,
-                    adder,
-                );
+                let (function, doubts) = align::add_up(layouts, order, adder);
                 push(first_input, function, tree, doubts);
             } else {
                 let trees = std::iter::repeat_n(tree, layouts.len());
-                for (Layout { first_input, function }, tree) in layouts.into_iter().zip(trees) {
-                    push(first_input, function, tree, Doubts::default());
+                for (layout, tree) in layouts.into_iter().zip(trees) {
+                    push(layout.first_input, layout.into_function(adder), tree, Doubts::default());
                 }
             }
         }
         candidates
     }
-}
-
-/// Whether a block id means the same in both, as far as their listed blocks show.
-fn split_alike(a: &Function, b: &Function) -> bool {
-    let agree = |a: u64, b: u64| a == b || a == 0 || b == 0;
-    // The top 16 bits of a hash are about the block's neighbours, and the rest is offset and code.
-    let is_renumbered = |ours: &Block, theirs: &Block| {
-        let same_code = ours.hash != 0 && ours.hash << 16 == theirs.hash << 16;
-        same_code && a.blocks.binary_search_by_key(&theirs.id, |block| block.id).is_err()
-    };
-    let mut others = &b.blocks[..];
-    let mut before = None;
-    a.block_count == b.block_count
-        && a.blocks.iter().all(|block| {
-            while let [other, rest @ ..] = others
-                && other.id < block.id
-            {
-                (before, others) = (Some(other), rest);
-            }
-            match others.first() {
-                Some(other) if other.id == block.id => {
-                    agree(other.hash, block.hash)
-                        && agree(other.instructions.into(), block.instructions.into())
-                }
-                after => !before.into_iter().chain(after).any(|other| is_renumbered(block, other)),
-            }
-        })
 }
