@@ -3,5 +3,7 @@
 // Test helpers fail on the spot, like the tests that call them.
 #![allow(clippy::unwrap_used)]
 
+mod conventions;
 mod manual;
+mod merge_fdata;
 mod probe_dump;

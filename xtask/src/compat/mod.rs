@@ -1,5 +1,6 @@
 //! Comparisons with the real LLVM 22. Each check runs in a directory of its own.
 
+mod merge_fdata;
 mod symbolize;
 
 use anyhow::{Result, ensure};
@@ -9,7 +10,7 @@ use crate::shell::{Shell, Toolchains};
 type Check = (&'static str, fn(&Shell<'_>) -> Result<()>);
 
 /// The checks of each tool.
-const CHECKS: &[&[Check]] = &[symbolize::CHECKS];
+const CHECKS: &[&[Check]] = &[merge_fdata::CHECKS, symbolize::CHECKS];
 
 pub(crate) fn run(prefixes: &[String]) -> Result<()> {
     let is_wanted =
