@@ -13,20 +13,26 @@ pub trait File: Sync {
     fn bytes(&self) -> &[u8];
 }
 
-/// Finds the files that go with one binary.
+/// Finds the files that go with one binary. By default there are none.
 pub trait Files: Sync {
     /// The `.dwp` file that holds the binary's split units.
-    fn package(&self) -> Option<&dyn File>;
+    fn package(&self) -> Option<&dyn File> {
+        None
+    }
 
     /// The file with the DWARF that `dwz` found in several binaries.
-    fn supplement(&self) -> Option<&dyn File>;
+    fn supplement(&self) -> Option<&dyn File> {
+        None
+    }
 
-    /// Opens the `.dwo` file that a compiler running in `directory` wrote as `name`.
-    fn open_split_unit(&self, directory: &[u8], name: &[u8]) -> io::Result<Box<dyn File>>;
+    /// Opens the `.dwo` file that a compiler running in a directory wrote under a name.
+    fn open_split_unit(&self, _directory: &[u8], _name: &[u8]) -> io::Result<Box<dyn File>> {
+        Err(io::Error::new(io::ErrorKind::NotFound, "the binary's split DWARF is not at hand"))
+    }
 
     /// Called after every few megabytes that are read: the pages of mapped files that were touched
     /// so far need not stay in memory.
-    fn release_pages(&self);
+    fn release_pages(&self) {}
 }
 
 /// Calls [`Files::release_pages`] when it is due.

@@ -8,6 +8,20 @@
 //! - Its [`Source`] gives the inline stack, with lines and discriminators, of each of its
 //!   addresses, as llvm-symbolizer would.
 //! - Split DWARF and the files that `dwz` makes come from the caller, through [`Files`].
+//!
+//! ```
+//! struct OneFile;
+//! impl symbolize::Files for OneFile {}
+//!
+//! # let path = "../../tests/fixtures/probes/app";
+//! let file = std::fs::read(path)?;
+//! let image = elf_image::Image::parse(&file)?;
+//! let symbolizer = symbolize::Symbolizer::new(&image, &OneFile)?.ok_or("no DWARF")?;
+//! let (function, source) = &symbolizer.sources_at(&[0x201670])?[0];
+//! assert_eq!(symbolizer.name(function.name), b"main");
+//! assert_eq!(source.spans[0].location.line, 44);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod entries;
 mod error;

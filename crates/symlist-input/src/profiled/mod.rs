@@ -1,14 +1,11 @@
 //! The functions that ran.
 
-use std::io;
+mod bolt;
+
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use bolt_profile::fdata::{self, Location, Record};
-use elf_image::symbol_name;
-use parking_lot::Mutex;
-use profile_core::{FileKind, InputId, Inputs};
-use rustc_hash::FxHashSet;
+use profile_core::FileKind;
 use sample_profile::{Name, Profile, ReadOptions};
 use symlist::SymbolList;
 use tool_cli::{Source, warn, wrong_kind};
@@ -27,7 +24,8 @@ pub fn profiled(path: &Path) -> Result<SymbolList<'static>> {
             let options = ReadOptions { symbol_limit: 0, ..ReadOptions::default() };
             Ok(in_samples(&sample_cli::read(source, &name, &options)?))
         }
-        FileKind::Fdata => in_fdata(&Opened { name, source: Mutex::new(Some(source)) }),
+        FileKind::Fdata => bolt::in_fdata(source, &name),
+        FileKind::BoltYaml => bolt::in_yaml(source, &name),
         other => Err(wrong_kind(other, "a sample or BOLT profile")).context(name),
     }
 }
@@ -56,42 +54,4 @@ fn in_samples(profile: &Profile) -> SymbolList<'static> {
         }
     }
     SymbolList::from_names_and_guids(names, guids)
-}
-
-fn in_fdata(input: &Opened) -> Result<SymbolList<'static>> {
-    let merged = fdata_merge::fdata::merge(input, Default::default())?;
-    let locations = merged.records().flat_map(|record| match record {
-        Record::Branch { from, to, count: 1.., .. } => [Some(from), Some(to)],
-        Record::Sample { at, count: 1.. } | Record::Memory { at, count: 1.., .. } => {
-            [Some(at), None]
-        }
-        _ => [None, None],
-    });
-    let names: FxHashSet<_> =
-        locations.flatten().filter(Location::is_symbol).map(|location| location.name).collect();
-    Ok(SymbolList::from_names(
-        names.into_iter().map(|name| symbol_name(&fdata::unescape(name)).to_vec()),
-    ))
-}
-
-/// One input that is already open, since a pipe cannot be opened twice.
-struct Opened {
-    name: String,
-    source: Mutex<Option<Source>>,
-}
-
-impl Inputs for Opened {
-    type Reader = Source;
-
-    fn count(&self) -> usize {
-        1
-    }
-
-    fn open(&self, _: InputId) -> io::Result<Option<Source>> {
-        Ok(self.source.lock().take())
-    }
-
-    fn name(&self, _: InputId) -> String {
-        self.name.clone()
-    }
 }
