@@ -7,3 +7,5 @@ mod conventions;
 mod manual;
 mod merge_fdata;
 mod probe_dump;
+mod profsym;
+mod symbolize;
