@@ -258,6 +258,7 @@ impl<'a, S: Sink + 'a> Parser for Reader<'a, S> {
 }
 
 /// Moves `sample` to the target's addresses. `None` if no branch touches the target.
+#[inline]
 fn translate<'a>(sample: &'a mut RawSample, spaces: &Spaces) -> Option<Sample<'a>> {
     let view = spaces.view(sample.pid);
     sample.branches.retain_mut(|branch| {

@@ -121,9 +121,10 @@ fn widen(hash: u32) -> u64 {
 /// `name` without each of `suffixes` in turn, by LLVM's rule: a suffix such as `.part.` goes, with
 /// all that follows it, if it holds the name's last dot.
 pub fn without_suffixes<'name>(name: &'name [u8], suffixes: &[&str]) -> &'name [u8] {
-    suffixes.iter().fold(name, |name, suffix| match name.rfind(suffix) {
-        Some(start) if !name[start + suffix.len()..].contains(&b'.') => &name[..start],
-        _ => name,
+    let last_dot = |text: &[u8]| text.rfind_byte(b'.');
+    suffixes.iter().map(|suffix| suffix.as_bytes()).fold(name, |name, suffix| {
+        let start = last_dot(name).zip(last_dot(suffix)).and_then(|(a, b)| a.checked_sub(b));
+        start.filter(|&start| name[start..].starts_with(suffix)).map_or(name, |end| &name[..end])
     })
 }
 

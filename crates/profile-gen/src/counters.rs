@@ -114,7 +114,7 @@ impl Counters {
 
     /// Adds up all contexts.
     pub fn drop_contexts(&mut self) {
-        let named = self.by_frames.take().into_iter().flat_map(|trie| trie.values);
+        let named = self.by_frames.take().into_iter().flat_map(|trie| trie.finish().values);
         self.by_calls.extend(named.map(|value| (Vec::new(), value.counts)));
         self.by_calls.iter_mut().for_each(|(calls, _)| calls.clear());
         self.has_contexts = false;

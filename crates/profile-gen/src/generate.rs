@@ -1,8 +1,10 @@
 //! Stage two: from counters to a finished profile.
 
+use profile_core::names::NameId;
+use rustc_hash::FxHashSet;
 use sample_profile::{ColdContexts, Kind, Name, Profile, Summary};
 
-use crate::context::{self, Records, Sizes};
+use crate::context::{self, Preinlining, Records, Sizes};
 use crate::functions::{Detail, Functions};
 use crate::probes::{self, Checksums, ProbeMap};
 use crate::stats::bump;
@@ -17,6 +19,8 @@ pub struct Options {
     pub totals_from_lines: bool,
     /// Drop the records that are cold.
     pub trim_cold: bool,
+    /// Without contexts: have the compiler inline just what the profile has inlined.
+    pub mark_pre_inlined: bool,
     /// From which count on code is hot.
     pub hot: Threshold,
     /// Up to which count code is cold.
@@ -51,11 +55,19 @@ pub struct ContextOptions {
     /// The most tail calls in a row that are put back into a context of probes, if any are.
     pub max_tail_calls: Option<usize>,
     /// Keep only the contexts that the compiler should inline.
-    pub preinline: bool,
+    pub preinline: Option<Preinlining>,
     /// Cut cold contexts to this many frames, and add them up.
     pub merge_cold_to_depth: Option<usize>,
     /// Write contexts as inlinees of their callers.
     pub nest: bool,
+    /// When nesting, also add each context to its function's own record.
+    pub also_top_level: bool,
+}
+
+impl ContextOptions {
+    fn needs_sizes(&self) -> bool {
+        self.preinline.is_some_and(|preinlining| preinlining.sizes_from_code)
+    }
 }
 
 /// A profile, and how much of its input it holds.
@@ -78,14 +90,14 @@ pub fn generate(
     if program.uses_probes() && counters.by_frames.is_some() {
         return Err(Error::NamedContexts);
     }
-    let preinlines = counters.has_contexts() && options.contexts.preinline;
+    let needs_sizes = counters.has_contexts() && options.contexts.needs_sizes();
     let mut functions = timing::phase("read DWARF", || {
         let mut addresses = counters.addresses(program);
         if options.zero_fill_all && !program.uses_probes() && !counters.has_contexts() {
             addresses.extend(program.code.starts_within(0..u64::MAX));
         }
         let detail =
-            if program.uses_probes() && !preinlines { Detail::Ranges } else { Detail::Lines };
+            if program.uses_probes() && !needs_sizes { Detail::Ranges } else { Detail::Lines };
         Functions::at(program, addresses, detail)
     })?;
     let decoded = program.uses_probes().then(|| probes::decode(program, &functions)).transpose()?;
@@ -95,24 +107,13 @@ pub fn generate(
     let (ranges, ranges_without_source) = count_ranges(&counters, &functions, probes.as_ref());
 
     let profile = if counters.has_contexts() {
-        let records = timing::phase("count contexts", || match &probes {
-            Some(probes) => {
-                context::records_by_probes(program, &functions, probes, counters, &options.contexts)
-            }
-            None => {
-                let trie = context::by_frames(
-                    program,
-                    &functions,
-                    &mut counters,
-                    options.contexts.shortening,
-                );
-                context::records_by_lines(program, &functions, trie, options.totals_from_lines)
-            }
-        });
-        let measure = || {
-            timing::phase("measure functions", || Sizes::new(program, &functions, probes.as_ref()))
-        };
-        let sizes = preinlines.then(measure);
+        // A context that is read from text has no address, so with lines callers do not count.
+        let sampled = (needs_sizes && probes.is_none()).then(|| sampled(&counters, &functions));
+        let is_measured = |name| sampled.as_ref().is_none_or(|sampled| sampled.contains(&name));
+        let measure = || Sizes::new(program, &functions, probes.as_ref(), is_measured);
+        let count = || count_contexts(program, &functions, probes.as_ref(), counters, options);
+        let (records, sizes) =
+            timing::phase("count contexts", || rayon::join(count, || needs_sizes.then(measure)));
         let checksums = probes.map(|probes| probes.checksums).unwrap_or_default();
         drop((functions, decoded));
         finish_contexts(program, records, sizes, &checksums, program.profile_kind(), options)
@@ -122,6 +123,31 @@ pub fn generate(
         finish_flat(timing::phase("build records", build), options)
     };
     Ok(Generated { profile, ranges, ranges_without_source })
+}
+
+fn count_contexts(
+    program: &Program<'_>,
+    functions: &Functions,
+    probes: Option<&ProbeMap<'_>>,
+    mut counters: Counters,
+    options: &Options,
+) -> Records {
+    if let Some(probes) = probes {
+        return context::records_by_probes(program, functions, probes, counters, &options.contexts);
+    }
+    let trie = context::by_frames(program, functions, &mut counters, options.contexts.shortening);
+    context::records_by_lines(program, functions, trie, options.totals_from_lines)
+}
+
+/// The functions in which a range starts, or a branch starts or ends.
+fn sampled(counters: &Counters, functions: &Functions) -> FxHashSet<NameId> {
+    let mut addresses = FxHashSet::default();
+    for counts in counters.all_counts() {
+        addresses.extend(counts.ranges.iter().map(|&((first, _), _)| first));
+        addresses.extend(counts.branches.iter().flat_map(|&((from, to), _)| [from, to]));
+    }
+    let lines = addresses.into_iter().filter_map(|it| functions.lines_of(functions.part_at(it)?));
+    lines.map(|lines| lines.scopes[0].name).collect()
 }
 
 /// Does to an existing `profile` of `program` what [`generate`] does last: trimming, and with
@@ -134,9 +160,9 @@ pub fn refine(
     if !profile.kind.context_sensitive {
         return Ok(finish_flat(profile, options));
     }
-    if !options.contexts.preinline {
-        let threshold = options.hot.of(&profile.summary());
-        return Ok(reduce_contexts(profile, threshold, options));
+    if options.contexts.preinline.is_none() {
+        let cold = cold_contexts(&profile.summary(), options);
+        return Ok(reduce_contexts(profile, cold, options));
     }
     program.check_debug_info()?;
     let (records, checksums) = context::from_profile(program, &profile)?;
@@ -148,9 +174,9 @@ pub fn refine(
     let decoded = program.uses_probes().then(|| probes::decode(program, &functions)).transpose()?;
     let probes =
         decoded.as_ref().map(|it| ProbeMap::new(program, &mut functions, it)).transpose()?;
-    let sizes = Sizes::new(program, &functions, probes.as_ref());
-    let mut refined =
-        finish_contexts(program, records, Some(sizes), &checksums, profile.kind, options);
+    let measure = || Sizes::new(program, &functions, probes.as_ref(), |_| true);
+    let sizes = options.contexts.needs_sizes().then(measure);
+    let mut refined = finish_contexts(program, records, sizes, &checksums, profile.kind, options);
     refined.symbols = std::mem::take(&mut profile.symbols);
     Ok(refined)
 }
@@ -182,10 +208,12 @@ fn finish_flat(mut profile: Profile, options: &Options) -> Profile {
         profile.reduce_cold(ColdContexts { threshold, merge_to_depth: None, trim: true });
     }
     drop_ambiguous(&mut profile);
+    if options.mark_pre_inlined {
+        profile.mark_pre_inlined();
+    }
     profile
 }
 
-/// Pre-inlines if there are `sizes`.
 fn finish_contexts(
     program: &Program<'_>,
     mut records: Records,
@@ -195,30 +223,36 @@ fn finish_contexts(
     options: &Options,
 ) -> Profile {
     let summary = timing::phase("find thresholds", || context::summary(program, &records));
-    if let Some(sizes) = sizes {
+    if let Some(preinlining) = options.contexts.preinline {
+        let cold = options.cold.of(&summary);
         timing::phase("pre-inline", || {
-            context::preinline(program, &mut records, sizes, &summary, options.cold.of(&summary))
+            context::preinline(program, &mut records, sizes, &summary, cold, preinlining);
         });
         kind.pre_inlined = true;
     }
-    let profile =
-        timing::phase("build records", || context::to_profile(program, records, checksums, kind));
-    timing::phase("merge and nest", || reduce_contexts(profile, options.hot.of(&summary), options))
+    let cold = cold_contexts(&summary, options);
+    let build = || context::to_profile(program, &records, checksums, kind, cold);
+    let profile = timing::phase("build records", build);
+    let reduce = || reduce_contexts(profile, cold, options);
+    timing::phase("merge and nest", || rayon::join(reduce, || drop(records)).0)
 }
 
 /// Here all that is not hot counts as cold.
-fn reduce_contexts(mut profile: Profile, threshold: u64, options: &Options) -> Profile {
-    let ContextOptions { preinline, merge_cold_to_depth: merge_to_depth, nest, .. } =
-        options.contexts;
-    if options.trim_cold && preinline && merge_to_depth.is_none() {
+fn cold_contexts(summary: &Summary, options: &Options) -> ColdContexts {
+    let merge_to_depth = options.contexts.merge_cold_to_depth;
+    ColdContexts { threshold: options.hot.of(summary), merge_to_depth, trim: options.trim_cold }
+}
+
+fn reduce_contexts(mut profile: Profile, cold: ColdContexts, options: &Options) -> Profile {
+    let ContextOptions { preinline, nest, also_top_level, .. } = options.contexts;
+    if cold.trim && preinline.is_some() && cold.merge_to_depth.is_none() {
         // The contexts that are left were chosen for inlining, however cold.
-        profile
-            .retain(|function, _| !function.callers().is_empty() || function.total() >= threshold);
+        profile.retain(|it, _| !it.callers().is_empty() || it.total() >= cold.threshold);
     } else {
-        profile.reduce_cold(ColdContexts { threshold, merge_to_depth, trim: options.trim_cold });
+        profile.reduce_cold(cold);
     }
     if nest {
-        profile.nest(false);
+        profile.nest(also_top_level);
     }
     drop_ambiguous(&mut profile);
     profile

@@ -27,6 +27,7 @@ mod scopes;
 mod stats;
 mod trie;
 
+pub use crate::context::Preinlining;
 pub use crate::count::{CountOptions, count_samples};
 pub use crate::counters::{Counters, TextError};
 pub use crate::density::density;

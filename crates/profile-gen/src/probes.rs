@@ -130,7 +130,10 @@ impl<'a> Host<'a> {
     }
 
     /// Its probes that count, at `addresses`.
-    pub(crate) fn within(&self, addresses: Range<u64>) -> impl Iterator<Item = &'a Probe> {
+    pub(crate) fn within(
+        &self,
+        addresses: Range<u64>,
+    ) -> impl DoubleEndedIterator<Item = &'a Probe> {
         let [start, end] =
             [addresses.start, addresses.end].map(|it| it.saturating_sub(self.probes.address));
         self.probes.probes_in(start..end).iter().filter(|probe| self.is_used[probe.node().index()])

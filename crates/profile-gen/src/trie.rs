@@ -1,6 +1,7 @@
 //! Calling contexts as a trie of call sites and callees.
 
 use profile_core::names::NameId;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sample_profile::{Frame, Location};
 
@@ -33,20 +34,27 @@ impl Call {
     }
 }
 
-/// Contexts with a value each. They get their ids after their callers.
+/// Contexts with a value each.
 #[derive(Debug)]
-pub(crate) struct Trie<T> {
+pub(crate) struct Contexts<T> {
     calls: Vec<Call>,
     pub(crate) values: Vec<T>,
+}
+
+/// [`Contexts`] that can be looked up and added to. They get their ids after their callers.
+#[derive(Debug)]
+pub(crate) struct Trie<T> {
+    contexts: Contexts<T>,
     ids: FxHashMap<Call, ContextId>,
     /// The last path that was inserted. The next mostly starts the same.
-    last: Vec<ContextId>,
+    last: Vec<(Call, ContextId)>,
 }
 
 impl<T: Default> Default for Trie<T> {
     fn default() -> Self {
         let calls = vec![Call::outermost(NameId::default())];
-        Trie { calls, values: vec![T::default()], ids: FxHashMap::default(), last: Vec::new() }
+        let contexts = Contexts { calls, values: vec![T::default()] };
+        Trie { contexts, ids: FxHashMap::default(), last: Vec::new() }
     }
 }
 
@@ -54,12 +62,11 @@ impl<T: Default> Trie<T> {
     /// The context that `call` leads to, which is added if it is new.
     #[inline]
     pub(crate) fn step(&mut self, call: Call) -> ContextId {
+        let Contexts { calls, values } = &mut self.contexts;
         *self.ids.entry(call).or_insert_with(|| {
-            self.calls.push(call);
-            self.values.push(T::default());
-            ContextId(
-                u32::try_from(self.calls.len() - 1).expect("2^32 contexts do not fit in memory"),
-            )
+            calls.push(call);
+            values.push(T::default());
+            ContextId(u32::try_from(calls.len() - 1).expect("2^32 contexts do not fit in memory"))
         })
     }
 
@@ -68,12 +75,12 @@ impl<T: Default> Trie<T> {
         let (mut caller, mut site) = (ContextId::ROOT, Location::default());
         for (depth, frame) in frames.iter().enumerate() {
             let call = Call { caller, site, callee: frame.name };
-            if self.last.get(depth).is_none_or(|known| self.calls[known.index()] != call) {
+            if self.last.get(depth).is_none_or(|&(known, _)| known != call) {
                 self.last.truncate(depth);
                 let context = self.step(call);
-                self.last.push(context);
+                self.last.push((call, context));
             }
-            (caller, site) = (self.last[depth], frame.location);
+            (caller, site) = (self.last[depth].1, frame.location);
         }
         caller
     }
@@ -84,6 +91,20 @@ impl<T> Trie<T> {
         self.ids.get(&call).copied()
     }
 
+    /// The same contexts with other values.
+    pub(crate) fn with_values<U>(self, values: Vec<U>) -> Trie<U> {
+        assert_eq!(values.len(), self.calls.len());
+        let contexts = Contexts { calls: self.contexts.calls, values };
+        Trie { contexts, ids: self.ids, last: self.last }
+    }
+
+    /// Frees the index.
+    pub(crate) fn finish(self) -> Contexts<T> {
+        self.contexts
+    }
+}
+
+impl<T> Contexts<T> {
     #[inline]
     pub(crate) fn call(&self, context: ContextId) -> Call {
         self.calls[context.index()]
@@ -92,6 +113,11 @@ impl<T> Trie<T> {
     /// All contexts, the root first.
     pub(crate) fn ids(&self) -> impl DoubleEndedIterator<Item = ContextId> + use<T> {
         (0..self.calls.len() as u32).map(ContextId)
+    }
+
+    /// All contexts but the root, for all cores.
+    pub(crate) fn par_ids(&self) -> impl IndexedParallelIterator<Item = ContextId> + use<T> {
+        (1..self.calls.len() as u32).into_par_iter().map(ContextId)
     }
 
     /// The calls that lead to `context`, from the inside out.
@@ -106,26 +132,27 @@ impl<T> Trie<T> {
         calls.map(|call| Frame { name: self.call(call.caller).callee, location: call.site })
     }
 
-    /// Takes `context` from its caller.
-    pub(crate) fn detach(&mut self, context: ContextId) {
-        self.ids.remove(&self.call(context));
-    }
-
-    /// Puts a detached `context`, with all under it, where `call` leads. Then ids no longer follow
-    /// their callers'.
-    pub(crate) fn attach(&mut self, context: ContextId, call: Call) {
+    /// Puts `context`, with all under it, where `call` leads.
+    pub(crate) fn move_to(&mut self, context: ContextId, call: Call) {
         self.calls[context.index()] = call;
-        self.ids.insert(call, context);
-    }
-
-    /// The same contexts with other values.
-    pub(crate) fn with_values<U>(self, values: Vec<U>) -> Trie<U> {
-        assert_eq!(values.len(), self.calls.len());
-        Trie { calls: self.calls, values, ids: self.ids, last: self.last }
     }
 }
 
-impl<T> std::ops::Index<ContextId> for Trie<T> {
+impl<T> std::ops::Deref for Trie<T> {
+    type Target = Contexts<T>;
+
+    fn deref(&self) -> &Contexts<T> {
+        &self.contexts
+    }
+}
+
+impl<T> std::ops::DerefMut for Trie<T> {
+    fn deref_mut(&mut self) -> &mut Contexts<T> {
+        &mut self.contexts
+    }
+}
+
+impl<T> std::ops::Index<ContextId> for Contexts<T> {
     type Output = T;
 
     fn index(&self, context: ContextId) -> &T {
@@ -133,7 +160,7 @@ impl<T> std::ops::Index<ContextId> for Trie<T> {
     }
 }
 
-impl<T> std::ops::IndexMut<ContextId> for Trie<T> {
+impl<T> std::ops::IndexMut<ContextId> for Contexts<T> {
     fn index_mut(&mut self, context: ContextId) -> &mut T {
         &mut self.values[context.index()]
     }

@@ -9,6 +9,7 @@
 //!  0x20169f/0x201660/P/-/-/0              and the branches alone
 //! ```
 
+mod branches;
 mod events;
 mod samples;
 

@@ -4,8 +4,9 @@ use bstr::ByteSlice;
 use memchr::{memchr, memchr_iter};
 use profile_core::{digits, text};
 
+use super::branches::parse_branches;
 use super::events;
-use crate::event::{Branch, Pid, RawSample};
+use crate::event::{Pid, RawSample};
 use crate::recording::Notes;
 
 /// Lines that could not be read to their end. The branches before the fault still count.
@@ -78,16 +79,20 @@ impl<F: FnMut(&mut RawSample)> Parser<'_, F> {
             }
             return;
         }
+        // Most lines are frames, and too short to be worth a search.
+        if let ([b'\t', ..], Some((address, []))) = (line, digits::hex(content)) {
+            return self.frame(address);
+        }
         let first_branch = memchr_iter(b'/', content).find(|&at| content[at..].starts_with(b"/0x"));
         if let Some(slash) = first_branch {
             let start = content[..slash].iter().rposition(u8::is_ascii_whitespace);
             let (columns, branches) = content.split_at(start.map_or(0, |space| space + 1));
-            if !columns.contains_str(events::MARK) {
+            if !is_event(columns) {
                 return self.branches(columns, branches);
             }
         }
         match digits::hex(content) {
-            Some((address, [] | [b' ', ..])) if line[0] == b'\t' && !is_event(content) => {
+            Some((address, [b' ', ..])) if line[0] == b'\t' && !is_event(content) => {
                 self.frame(address);
             }
             Some((address, [])) if line[0] == b' ' => self.indented_number(address, content),
@@ -227,24 +232,6 @@ fn whole_pid(field: &[u8]) -> Option<Pid> {
         }
         _ => None,
     }
-}
-
-/// Appends the records `0xFROM/0xTO[/FLAGS]` of `text`, or fails with the text from the first bad one.
-fn parse_branches<'a>(mut text: &'a [u8], branches: &mut Vec<Branch>) -> Result<(), &'a [u8]> {
-    while !text.is_empty() {
-        let (branch, rest) = parse_branch(text).ok_or(text)?;
-        branches.push(branch);
-        text = rest.trim_ascii_start();
-    }
-    Ok(())
-}
-
-#[inline]
-fn parse_branch(text: &[u8]) -> Option<(Branch, &[u8])> {
-    let (from, rest) = digits::hex(text.strip_prefix(b"0x")?)?;
-    let (to, rest) = digits::hex(rest.strip_prefix(b"/0x")?)?;
-    let flags_len = rest.iter().position(|&byte| byte <= b' ').unwrap_or(rest.len());
-    (flags_len == 0 || rest[0] == b'/').then(|| (Branch { from, to }, &rest[flags_len..]))
 }
 
 #[cfg(test)]

@@ -6,9 +6,9 @@ use perf_input::unsymbolized::{Counted, Counts};
 use profile_core::names::NameId;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use sample_profile::{Attributes, Frame, Location};
+use sample_profile::{Attributes, Location};
 
-use super::{Record, Records, in_batches};
+use super::{Batch, GrowingRecords, Record, Records, in_batches};
 use crate::coverage::Coverage;
 use crate::functions::Functions;
 use crate::scopes::{Place, Span};
@@ -39,30 +39,27 @@ pub(crate) fn by_frames(
     shortening: Shortening,
 ) -> Trie<Inlined> {
     let mut trie = counters.by_frames.take().unwrap_or_default();
-    let expand = |(calls, counts): &(Vec<u64>, Counts)| {
-        let mut callers = Vec::new();
+    let expand = |(calls, counts): &(Vec<u64>, Counts), batch: &mut Batch<Inlined>| {
+        let (mut callers, mut frames) = (Vec::new(), Vec::new());
         let is_known = calls.iter().all(|&call| {
             functions.place_at(call).map(|place| place.push_frames(&mut callers)).is_some()
         });
-        let name = |(leaf, counts): (Option<Place<'_>>, Counts)| {
+        for (leaf, counts) in split_by_scope(program, functions, counts) {
             let Some(leaf) = leaf.filter(|_| is_known) else {
-                return (Vec::new(), Inlined { counts, was_inlined: false });
+                batch.values.push((batch.frames.len(), Inlined { counts, was_inlined: false }));
+                continue;
             };
-            let mut frames = Vec::with_capacity(callers.len() + 8);
-            frames.extend_from_slice(&callers);
+            frames.clone_from(&callers);
             leaf.caller().inspect(|site| site.push_frames(&mut frames));
             frames.iter_mut().for_each(|it| it.location = program.discriminators.base(it.location));
             shortening.apply(&mut frames);
-            frames.push(Frame { name: leaf.scope().name, location: Location::default() });
-            (frames, Inlined { counts, was_inlined: leaf.caller().is_some() })
-        };
-        split_by_scope(program, functions, counts).map(name).collect::<Vec<_>>()
-    };
-    in_batches(&std::mem::take(&mut counters.by_calls), expand, |contexts| {
-        for (frames, inlined) in contexts {
-            let context = trie.insert(&frames);
-            trie[context].append(inlined);
+            let was_inlined = leaf.caller().is_some();
+            batch.push(&frames, leaf.scope().name, Inlined { counts, was_inlined });
         }
+    };
+    in_batches(&std::mem::take(&mut counters.by_calls), expand, |frames, inlined| {
+        let context = trie.insert(frames);
+        trie[context].append(inlined);
     });
     trie.values.par_iter_mut().for_each(|value| value.counts.settle());
     trie
@@ -154,7 +151,7 @@ pub(crate) fn records_by_lines(
         }
         record.raise_lines_to_calls();
     });
-    records
+    records.finish()
 }
 
 /// Here the total counts each instruction, not each byte, and nothing is filled with zeros.
@@ -196,7 +193,7 @@ fn calls(
 }
 
 /// No branch leads into an inlined function, so its caller gets a call for each of its entries.
-fn infer_calls(records: &mut Records) {
+fn infer_calls(records: &mut GrowingRecords) {
     for context in records.ids().rev() {
         let Call { caller, site, callee } = records.call(context);
         if let Some(record) = records[context].as_ref().filter(|record| record.head == 0)

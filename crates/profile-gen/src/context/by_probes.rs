@@ -6,8 +6,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sample_profile::{Attributes, Frame, Location};
 
+use super::record::LineCounts;
 use super::tail_calls::TailCalls;
-use super::{Record, Records, in_batches};
+use super::{Batch, GrowingRecords, Record, Records, in_batches};
 use crate::coverage::Coverage;
 use crate::functions::Functions;
 use crate::probes::{ENTRY_PROBE, Host, ProbeMap, location_of};
@@ -33,16 +34,22 @@ pub(crate) fn records_by_probes(
                 .collect()
         },
     );
-    let expander = Expander { functions, probes, tail_calls, by_scope, options };
-    let mut records = Records::default();
-    let expand = |(calls, counts): &(Vec<u64>, Counts)| expander.expand(calls, counts);
-    in_batches(&counters.by_calls, expand, |contexts| {
-        for (frames, record) in contexts {
-            let context = records.insert(&frames);
-            add(&mut records, context, record);
-        }
+    let all_calls = probes.hosts.iter().rev().flat_map(|host| {
+        let calls = host.within(host.addresses()).rev().filter(|it| it.kind() != ProbeKind::Block);
+        calls.map(move |probe| (host.probes.address_of(probe), (host, probe)))
     });
-    records
+    let calls = all_calls.collect();
+    let expander = Expander { functions, probes, calls, tail_calls, by_scope, options };
+    let mut records = GrowingRecords::default();
+    in_batches(
+        &counters.by_calls,
+        |(calls, counts), batch| expander.expand(calls, counts, batch),
+        |frames, record| {
+            let context = records.insert(frames);
+            add(&mut records, context, record);
+        },
+    );
+    records.finish()
 }
 
 fn add(records: &mut Records, context: ContextId, record: Record) {
@@ -76,7 +83,7 @@ impl ProbesByScope {
     }
 
     /// A line without samples for each probe of `scope`.
-    fn zeros(&self, scope: u32) -> Vec<(Location, u64)> {
+    fn zeros(&self, scope: u32) -> LineCounts {
         let from = &self.0[self.0.partition_point(|&(other, _)| other < scope)..];
         let own = &from[..from.iter().take_while(|&&(other, _)| other == scope).count()];
         own.iter().map(|&(_, location)| (location, 0)).collect()
@@ -86,6 +93,8 @@ impl ProbesByScope {
 struct Expander<'a> {
     functions: &'a Functions,
     probes: &'a ProbeMap<'a>,
+    /// The first call probe at each address. Every frame of every context is looked up here.
+    calls: FxHashMap<u64, (&'a Host<'a>, &'a Probe)>,
     tail_calls: Option<TailCalls<'a>>,
     /// By the address of the host.
     by_scope: FxHashMap<u64, ProbesByScope>,
@@ -100,24 +109,21 @@ struct Leaf<'a> {
 }
 
 impl<'a> Expander<'a> {
-    /// The frames and the record of each scope that has counts under `calls`.
-    fn expand(&self, calls: &[u64], counts: &Counts) -> Vec<(Vec<Frame>, Record)> {
+    /// Adds the record of each scope that has counts under `calls` to `batch`.
+    fn expand(&self, calls: &[u64], counts: &Counts, batch: &mut Batch<Record>) {
         let mut leaves = self.count(counts);
-        leaves.sort_unstable_by_key(|leaf| (leaf.host.probes.address, leaf.probe.node()));
-        let (mut callers, mut callers_of) = (Vec::new(), None);
-        let name = |Leaf { host, probe, record }: Leaf<'_>| {
+        leaves.sort_by_cached_key(|leaf| (leaf.host.probes.address, leaf.probe.node()));
+        let (mut callers, mut callers_of, mut frames) = (Vec::new(), None, Vec::new());
+        for Leaf { host, probe, record } in leaves {
             if callers_of.replace(host.probes.address) != Some(host.probes.address) {
                 callers = self.callers(calls, host.probes.address);
             }
-            let mut frames = Vec::with_capacity(callers.len() + 8);
-            frames.extend_from_slice(&callers);
+            frames.clone_from(&callers);
             push_frames(host, probe, &mut frames);
-            let leaf = frames.pop();
+            frames.pop();
             self.options.shortening.apply(&mut frames);
-            frames.extend(leaf);
-            (frames, record)
-        };
-        leaves.into_iter().map(name).collect()
+            batch.push(&frames, host.place(probe).scope().name, record);
+        }
     }
 
     /// Ranges count the probes of blocks, and branches those of calls. A scope with a block that
@@ -143,9 +149,10 @@ impl<'a> Expander<'a> {
             }
         }
         for &((from, to), count) in &counts.branches {
-            let Some((host, probe)) = self.probes.call_at(from) else { continue };
+            let Some(&(host, probe)) = self.calls.get(&from) else { continue };
             let leaf = leaves.entry(host.place(probe).scope_key());
-            let record = &mut leaf.or_insert_with(|| new_leaf(host, probe, Vec::new())).record;
+            let record =
+                &mut leaf.or_insert_with(|| new_leaf(host, probe, LineCounts::new())).record;
             record.add_samples(host.place(probe).location, count);
             if let Some(callee) = self.functions.callee_at(to) {
                 record.add_call(location_of(probe), callee, count);
@@ -158,10 +165,10 @@ impl<'a> Expander<'a> {
     /// without a probe, since the compiler could not find a context that leads through that.
     fn callers(&self, calls: &[u64], leaf: u64) -> Vec<Frame> {
         let completed = self.tail_calls.as_ref().map(|tail_calls| tail_calls.complete(calls, leaf));
-        let mut frames = Vec::new();
+        let mut frames = Vec::with_capacity(4 * calls.len());
         for &call in completed.as_deref().unwrap_or(calls) {
-            match self.probes.call_at(call) {
-                Some((host, probe)) => push_frames(host, probe, &mut frames),
+            match self.calls.get(&call) {
+                Some(&(host, probe)) => push_frames(host, probe, &mut frames),
                 None => frames.clear(),
             }
         }

@@ -11,82 +11,131 @@ mod tail_calls;
 use profile_core::names::NameId;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use sample_profile::{Builder, Frame, Kind, Location, NodeId, Profile, Summary};
+use sample_profile::{Builder, ColdContexts, Frame, Kind, Location, NodeId, Profile, Summary};
 
 pub(crate) use self::by_lines::{Inlined, by_frames, records_by_lines};
 pub(crate) use self::by_probes::records_by_probes;
+pub use self::preinliner::Preinlining;
 pub(crate) use self::preinliner::preinline;
 use self::record::Record;
 pub(crate) use self::sizes::Sizes;
 use crate::drafter::Drafter;
 use crate::probes::Checksums;
 use crate::stats::bump;
-use crate::trie::Trie;
+use crate::trie::{ContextId, Contexts, Trie};
 use crate::{Error, Program};
 
 /// The contexts of a profile. One that only leads to others has no record.
-pub(crate) type Records = Trie<Option<Record>>;
+pub(crate) type Records = Contexts<Option<Record>>;
 
-/// Has `work` make something of each item on all cores, and `take` the results in order. Only two
-/// batches of them are in memory at a time.
-fn in_batches<T: Sync, R: Send>(
-    items: &[T],
-    work: impl Fn(&T) -> R + Sync,
-    mut take: impl FnMut(R) + Send,
+/// [`Records`] while they are counted.
+type GrowingRecords = Trie<Option<Record>>;
+
+/// Values for contexts that are not yet in a trie.
+struct Batch<T> {
+    /// Those of all contexts in a row.
+    frames: Vec<Frame>,
+    /// Each with the end of its frames.
+    values: Vec<(usize, T)>,
+}
+
+impl<T> Batch<T> {
+    fn push(&mut self, callers: &[Frame], function: NameId, value: T) {
+        self.frames.extend_from_slice(callers);
+        self.frames.push(Frame { name: function, location: Location::default() });
+        self.values.push((self.frames.len(), value));
+    }
+}
+
+/// Has `expand` find the contexts of each item on all cores, and `take` them in order. Only two
+/// rounds of them are in memory at a time.
+fn in_batches<I: Sync, T: Send>(
+    items: &[I],
+    expand: impl Fn(&I, &mut Batch<T>) + Sync,
+    mut take: impl FnMut(&[Frame], T) + Send,
 ) {
+    const BATCH: usize = 64;
+    let expand_all = |items: &[I]| {
+        let mut batch = Batch { frames: Vec::new(), values: Vec::new() };
+        items.iter().for_each(|item| expand(item, &mut batch));
+        batch
+    };
+    let mut take_all = |batch: Batch<T>| {
+        let mut start = 0;
+        for (end, value) in batch.values {
+            take(&batch.frames[std::mem::replace(&mut start, end)..end], value);
+        }
+    };
     let mut done = Vec::new();
-    for batch in items.chunks(256 * rayon::current_num_threads()) {
+    for round in items.chunks(8 * BATCH * rayon::current_num_threads()) {
         let taken = std::mem::take(&mut done);
         ((), done) = rayon::join(
-            || taken.into_iter().for_each(&mut take),
-            || batch.par_iter().map(&work).collect(),
+            || taken.into_iter().for_each(&mut take_all),
+            || round.par_chunks(BATCH).with_max_len(1).map(expand_all).collect(),
         );
     }
-    done.into_iter().for_each(take);
+    done.into_iter().for_each(take_all);
 }
 
 /// The summary that counts all contexts of a function as one record.
 pub(crate) fn summary(program: &Program<'_>, records: &Records) -> Summary {
-    let mut by_function: FxHashMap<NameId, Record> = FxHashMap::default();
-    for context in records.ids() {
-        if let Some(record) = &records[context] {
-            by_function.entry(records.call(context).callee).or_default().add(record);
-        }
-    }
-    let builder = Builder::default();
-    let mut drafter = Drafter::new(program, &builder, None);
-    for (name, record) in &by_function {
-        draft(*name, record, &mut drafter);
-        drafter.finish();
-    }
-    drop(drafter);
-    builder.finish(Kind::default()).summary()
+    let kind = Kind::default();
+    build(program, records, &Checksums::default(), kind, |_| Some(0)).summary()
 }
 
+/// Contexts that `cold` will merge are cut at once, so that their callers are never spelled out.
 pub(crate) fn to_profile(
     program: &Program<'_>,
-    records: Records,
+    records: &Records,
     checksums: &Checksums,
     kind: Kind,
+    cold: ColdContexts,
+) -> Profile {
+    let kind = Kind { context_sensitive: true, ..kind };
+    build(program, records, checksums, kind, |record| cold.callers_kept(record.total))
+}
+
+/// `callers_kept` says to how many callers a record is cut, if it is.
+fn build(
+    program: &Program<'_>,
+    records: &Records,
+    checksums: &Checksums,
+    kind: Kind,
+    callers_kept: impl Fn(&Record) -> Option<usize> + Sync,
 ) -> Profile {
     let builder = Builder::default();
-    let contexts: Vec<_> = records.ids().filter(|&context| records[context].is_some()).collect();
-    let batch = contexts.len().div_ceil(4 * rayon::current_num_threads());
-    let start = || Drafter::new(program, &builder, Some(checksums));
-    contexts.into_par_iter().with_min_len(batch).for_each_init(start, |drafter, context| {
-        let Some(record) = &records[context] else { return };
-        draft(records.call(context).callee, record, drafter);
-        records.callers(context).for_each(|caller| drafter.add_caller(caller));
-        drafter.draft.callers.reverse();
-        drafter.finish();
-    });
-    drop(records);
-    builder.finish(Kind { context_sensitive: true, ..kind })
+    let add_all = |contexts: Vec<ContextId>| {
+        let mut drafter = Drafter::new(program, &builder, Some(checksums));
+        // Most contexts end up without callers, and these add up faster here than in the builder.
+        let mut without_callers: FxHashMap<NameId, Record> = FxHashMap::default();
+        for context in contexts {
+            let Some(record) = &records[context] else { continue };
+            let (name, kept) = (records.call(context).callee, callers_kept(record));
+            if kept == Some(0) {
+                without_callers.entry(name).or_default().add(record);
+                continue;
+            }
+            draft(name, record, &mut drafter);
+            if kept.is_none() {
+                drafter.draft.node(NodeId::ROOT).attributes = record.attributes;
+            }
+            let callers = records.callers(context).take(kept.unwrap_or(usize::MAX));
+            callers.for_each(|caller| drafter.add_caller(caller));
+            drafter.draft.callers.reverse();
+            drafter.finish();
+        }
+        for (name, record) in without_callers {
+            draft(name, &record, &mut drafter);
+            drafter.finish();
+        }
+    };
+    let share = records.values.len().div_ceil(2 * rayon::current_num_threads());
+    records.par_ids().chunks(share).for_each(add_all);
+    builder.finish(kind)
 }
 
 fn draft(name: NameId, record: &Record, drafter: &mut Drafter<'_>) {
     drafter.start(name, record.total, record.head);
-    drafter.draft.node(NodeId::ROOT).attributes = record.attributes;
     for &(location, count) in &record.lines {
         drafter.draft.add_line(NodeId::ROOT, location, count);
     }
@@ -103,7 +152,7 @@ pub(crate) fn from_profile(
     let mut interner = program.names.interner();
     let names = profile.names().iter().map(|name| Some(interner.intern(name.text()?)));
     let names: Vec<NameId> = names.collect::<Option<_>>().ok_or(Error::HashedNames)?;
-    let (mut records, mut checksums) = (Records::default(), Checksums::default());
+    let (mut records, mut checksums) = (GrowingRecords::default(), Checksums::default());
     for function in profile.functions() {
         let own = |frame: &Frame| Frame { name: names[frame.name.index()], ..*frame };
         let mut frames: Vec<_> = function.callers().iter().map(own).collect();
@@ -126,5 +175,5 @@ pub(crate) fn from_profile(
             checksums.insert(name, node.checksum);
         }
     }
-    Ok((records, checksums))
+    Ok((records.finish(), checksums))
 }

@@ -5,13 +5,15 @@
 //! down. All contexts of a function that no caller has claimed join its base record, each with its
 //! callees. It then claims its callees, the most worthwhile first, until it has grown too large.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use profile_core::Guid;
 use profile_core::names::NameId;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sample_profile::{Attributes, Location, Summary};
+use smallvec::SmallVec;
 
 use super::sizes::Sizes;
 use super::{Record, Records, call_graph};
@@ -19,15 +21,29 @@ use crate::Program;
 use crate::stats::bump;
 use crate::trie::{Call, ContextId};
 
-/// The most bytes that the hottest callee may have.
-const HOT_SIZE_LIMIT: f64 = 150_000.0;
-/// How many times as much is allowed where the profiled binary had the callee inlined.
-const WAS_INLINED_BONUS: u64 = 100;
+/// What the pre-inliner allows. Sizes are bytes of code, or else lines of a record.
+#[derive(Clone, Copy, Debug)]
+pub struct Preinlining {
+    /// Measure functions by their code. If not, by the lines of their records.
+    pub sizes_from_code: bool,
+    /// Inline just what the profiled binary had inlined, as far as the caller may grow.
+    pub replay: bool,
+    /// The size below which a cold callee is inlined.
+    pub cold_size: u32,
+    /// The hottest callee may be a hundred times this much larger.
+    pub hot_size: u32,
+    /// How many times as much is allowed where the profiled binary had the callee inlined.
+    pub was_inlined_bonus: u32,
+    /// A function may grow this many times,
+    pub growth: u32,
+    /// but always to this size,
+    pub min_grown_size: u32,
+    /// and otherwise at most to this one.
+    pub max_grown_size: u32,
+}
+
 /// The counts that make up this many millionths of all are as hot as can be.
 const HOTTEST_CUTOFF: u32 = 100_000;
-/// A function may grow this many times, within these bounds in bytes.
-const GROWTH: u64 = 12;
-const GROWN_SIZE: (u64, u64) = (100, 50_000);
 
 /// The GUID of each of a program's names.
 pub(super) struct Guids(Vec<Guid>);
@@ -44,134 +60,175 @@ impl Guids {
 pub(crate) fn preinline(
     program: &Program<'_>,
     records: &mut Records,
-    mut sizes: Sizes,
+    mut sizes: Option<Sizes>,
     summary: &Summary,
     cold: u64,
+    options: Preinlining,
 ) {
     let names: Vec<_> = program.names.ids().collect();
     let guids = Guids(Guid::of_all(&names, |&name| program.names.name(name)));
-    sizes.rank_callers(&guids);
-    let mut callees = vec![Vec::new(); records.values.len()];
-    for context in records.ids().skip(1) {
-        callees[records.call(context).caller.index()].push(context);
-    }
+    let ((tree, contexts), order) = rayon::join(
+        || {
+            let tree = Tree::of(records, &guids);
+            let contexts = tree.contexts_by_function(records);
+            (tree, contexts)
+        },
+        || {
+            sizes.iter_mut().for_each(|sizes| sizes.rank_callers(&guids));
+            top_down(program, records, cold)
+        },
+    );
     let mut inliner = Preinliner {
         homes: records.ids().collect(),
-        is_claimed: vec![false; callees.len()],
-        cold,
+        is_claimed: vec![false; records.values.len()],
         hottest: summary.threshold(HOTTEST_CUTOFF),
         records,
-        callees,
+        tree,
         sizes,
         guids,
+        cold,
+        options,
     };
-    let mut contexts = inliner.contexts_by_function();
-    for function in inliner.top_down(program) {
-        let unclaimed = contexts.remove(&function).unwrap_or_default();
-        unclaimed.into_iter().for_each(|context| inliner.join_base(context));
+    for function in order {
+        contexts[function.index()].iter().for_each(|&context| inliner.join_base(context));
         inliner.claim_callees(function);
+    }
+}
+
+/// How often `context` was called, by the better of its own word and its caller's.
+fn call_count(records: &Records, context: ContextId) -> Option<u64> {
+    let Call { caller, site, callee } = records.call(context);
+    let (caller, record) = records[caller].as_ref().zip(records[context].as_ref())?;
+    Some(record.entries().max(caller.calls_to(site, callee)))
+}
+
+/// Cold calls are left out of the graph, so that the order is much the same from run to run.
+fn top_down(program: &Program<'_>, records: &Records, cold: u64) -> Vec<NameId> {
+    let mut counts: FxHashMap<(Option<NameId>, NameId), u64> = FxHashMap::default();
+    for context in records.ids().skip(1) {
+        let Call { caller, callee, .. } = records.call(context);
+        let caller = (caller != ContextId::ROOT).then(|| records.call(caller).callee);
+        bump(
+            counts.entry((caller, callee)).or_default(),
+            call_count(records, context).unwrap_or(0),
+        );
+    }
+    let mut functions: Vec<_> = counts.keys().map(|&(_, callee)| callee).collect();
+    functions.sort_unstable();
+    functions.dedup();
+    functions.par_sort_unstable_by_key(|&function| program.names.name(function));
+    let places: FxHashMap<NameId, usize> = functions.iter().copied().zip(0..).collect();
+    let mut graph = vec![Vec::new(); functions.len()];
+    for ((caller, callee), count) in counts {
+        if let Some(caller) = caller.filter(|_| count > cold || cold == 0) {
+            graph[places[&caller]].push((places[&callee], count));
+        }
+    }
+    graph.iter_mut().for_each(|callees| callees.sort_unstable());
+    call_graph::top_down(&graph).into_iter().map(|place| functions[place]).collect()
+}
+
+/// The way down from each context. Unlike a table of all calls, it keeps a merge within the cache.
+struct Tree {
+    /// By function: its context without callers.
+    bases: Vec<Option<ContextId>>,
+    /// By context, in the order of their keys.
+    callees: Vec<SmallVec<[ContextId; 4]>>,
+    /// By context: what tells it from its siblings.
+    keys: Vec<(u64, Location)>,
+}
+
+impl Tree {
+    fn of(records: &Records, guids: &Guids) -> Tree {
+        let key = |call: Call| (guids.rank(call), call.site);
+        let mut keys = vec![Default::default()];
+        keys.par_extend(records.par_ids().map(|context| key(records.call(context))));
+        let (mut bases, mut callees) = (vec![None; guids.0.len()], Vec::new());
+        callees.resize_with(keys.len(), SmallVec::new);
+        for context in records.ids().skip(1) {
+            let Call { caller, callee, .. } = records.call(context);
+            callees[caller.index()].push(context);
+            if caller == ContextId::ROOT {
+                bases[callee.index()] = Some(context);
+            }
+        }
+        let sort =
+            |all: &mut SmallVec<[ContextId; 4]>| all.sort_unstable_by_key(|it| keys[it.index()]);
+        callees.par_iter_mut().for_each(sort);
+        Tree { bases, callees, keys }
+    }
+
+    /// The contexts of each function that have records, the shortest first.
+    fn contexts_by_function(&self, records: &Records) -> Vec<Vec<ContextId>> {
+        let mut contexts = vec![Vec::new(); self.bases.len()];
+        let mut queue = VecDeque::from([ContextId::ROOT]);
+        while let Some(context) = queue.pop_front() {
+            if records[context].is_some() {
+                contexts[records.call(context).callee.index()].push(context);
+            }
+            queue.extend(&self.callees[context.index()]);
+        }
+        contexts
+    }
+
+    /// Where among the callees of `caller` the like of `callee` is, or would be.
+    fn search(&self, caller: ContextId, callee: ContextId) -> Result<usize, usize> {
+        let key = |context: &ContextId| self.keys[context.index()];
+        self.callees[caller.index()].binary_search_by_key(&key(&callee), key)
     }
 }
 
 struct Preinliner<'a> {
     records: &'a mut Records,
-    /// May still list contexts that have moved away.
-    callees: Vec<Vec<ContextId>>,
+    tree: Tree,
     /// Where the record of each context has moved to, unless it was added to another.
     homes: Vec<ContextId>,
     is_claimed: Vec<bool>,
-    sizes: Sizes,
+    sizes: Option<Sizes>,
     guids: Guids,
     cold: u64,
     hottest: u64,
+    options: Preinlining,
 }
 
-/// A callee. The greatest goes first; the context takes no part in the order.
+/// A callee. The greatest goes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
-    /// Whether it is free, how often it was called, and its size.
-    priority: (bool, u64, Reverse<u64>, Guid),
+    is_free: bool,
+    calls: u64,
+    size: Reverse<u64>,
+    function: Guid,
+    /// Decides before the context can, whose id may differ from run to run.
+    arrival: Reverse<usize>,
     context: ContextId,
 }
 
 impl Preinliner<'_> {
-    fn callees_of(&mut self, context: ContextId) -> Vec<ContextId> {
-        let (records, callees) = (&*self.records, &mut self.callees[context.index()]);
-        callees.retain(|&callee| {
-            let call = records.call(callee);
-            call.caller == context && records.find(call) == Some(callee)
-        });
-        callees.sort_unstable_by_key(|&callee| self.guids.rank(records.call(callee)));
-        callees.dedup();
-        callees.clone()
-    }
-
-    /// The contexts that have records, the shortest first.
-    fn contexts_by_function(&mut self) -> FxHashMap<NameId, Vec<ContextId>> {
-        let mut contexts: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        let mut queue = VecDeque::from([ContextId::ROOT]);
-        while let Some(context) = queue.pop_front() {
-            if self.records[context].is_some() {
-                contexts.entry(self.records.call(context).callee).or_default().push(context);
-            }
-            queue.extend(self.callees_of(context));
-        }
-        contexts
-    }
-
-    /// How often `context` was called, by the better of its own word and its caller's.
-    fn call_count(&self, context: ContextId) -> Option<u64> {
-        let Call { caller, site, callee } = self.records.call(context);
-        let (caller, record) = self.records[caller].as_ref().zip(self.records[context].as_ref())?;
-        Some(record.entries().max(caller.calls_to(site, callee)))
-    }
-
-    /// Cold calls are left out of the graph, so that the order is much the same from run to run.
-    fn top_down(&self, program: &Program<'_>) -> Vec<NameId> {
-        let contexts = || self.records.ids().skip(1);
-        let mut functions: Vec<_> =
-            contexts().map(|context| self.records.call(context).callee).collect();
-        functions.sort_unstable();
-        functions.dedup();
-        functions.sort_unstable_by_key(|&function| program.names.name(function));
-        let places: FxHashMap<NameId, usize> = functions.iter().copied().zip(0..).collect();
-        let mut counts: FxHashMap<(usize, usize), u64> = FxHashMap::default();
-        for context in contexts() {
-            let Call { caller, callee, .. } = self.records.call(context);
-            if caller != ContextId::ROOT {
-                let edge = (places[&self.records.call(caller).callee], places[&callee]);
-                bump(counts.entry(edge).or_default(), self.call_count(context).unwrap_or(0));
-            }
-        }
-        let mut graph = vec![Vec::new(); functions.len()];
-        for ((caller, callee), count) in
-            counts.into_iter().filter(|it| it.1 > self.cold || self.cold == 0)
-        {
-            graph[caller].push((callee, count));
-        }
-        graph.iter_mut().for_each(|callees| callees.sort_unstable());
-        call_graph::top_down(&graph).into_iter().map(|place| functions[place]).collect()
-    }
-
     /// Adds the record that was first at `context`, with its callees, to its function's base.
     fn join_base(&mut self, mut context: ContextId) {
         while self.homes[context.index()] != context {
             context = self.homes[context.index()];
         }
-        let call = self.records.call(context);
+        let Call { caller, callee: function, .. } = self.records.call(context);
         if self.records[context].is_none()
             || self.is_claimed[context.index()]
-            || call.caller == ContextId::ROOT
+            || caller == ContextId::ROOT
         {
             return;
         }
-        self.records.detach(context);
-        let mut moves = vec![(context, Call::outermost(call.callee))];
-        while let Some((context, call)) = moves.pop() {
-            let Some(twin) = self.records.find(call) else {
-                self.records.attach(context, call);
-                self.callees[call.caller.index()].push(context);
-                continue;
-            };
+        if let Ok(place) = self.tree.search(caller, context) {
+            self.tree.callees[caller.index()].remove(place);
+        }
+        match *self.tree.bases[function.index()].get_or_insert(context) {
+            base if base == context => self.records.move_to(context, Call::outermost(function)),
+            base => self.merge(context, base),
+        }
+    }
+
+    /// Adds `context`, which has left its caller, and all under it to its `twin`.
+    fn merge(&mut self, context: ContextId, twin: ContextId) {
+        let mut pending: SmallVec<[_; 16]> = smallvec::smallvec![(context, twin)];
+        while let Some((context, twin)) = pending.pop() {
             match (self.records[context].take(), &mut self.records[twin]) {
                 (Some(record), Some(sum)) => sum.add(&record),
                 (Some(record), vacant) => {
@@ -180,79 +237,81 @@ impl Preinliner<'_> {
                 }
                 (None, _) => {}
             }
-            for callee in self.callees_of(context) {
-                self.records.detach(callee);
-                moves.push((callee, Call { caller: twin, ..self.records.call(callee) }));
+            for callee in std::mem::take(&mut self.tree.callees[context.index()]) {
+                match self.tree.search(twin, callee) {
+                    Ok(place) => pending.push((callee, self.tree.callees[twin.index()][place])),
+                    Err(place) => {
+                        self.tree.callees[twin.index()].insert(place, callee);
+                        let call = Call { caller: twin, ..self.records.call(callee) };
+                        self.records.move_to(callee, call);
+                    }
+                }
             }
         }
     }
 
     fn claim_callees(&mut self, function: NameId) {
-        let base = self.records.find(Call::outermost(function));
+        let base = self.tree.bases[function.index()];
         let Some(base) = base.filter(|&base| self.records[base].is_some()) else { return };
+        let Preinlining { growth, min_grown_size, max_grown_size, .. } = self.options;
         let mut size = self.size_of(base);
-        let limit = (size * GROWTH).clamp(GROWN_SIZE.0, GROWN_SIZE.1);
-        let mut candidates = BinaryHeap::new();
-        self.offer_callees(base, &mut candidates);
+        let grown = size.saturating_mul(growth.into());
+        let limit = grown.min(max_grown_size.into()).max(min_grown_size.into());
+        let (mut candidates, mut arrivals) = (BinaryHeap::new(), 0..);
+        candidates.extend(self.candidates(base, &mut arrivals));
         while size < limit
-            && let Some(Candidate { priority: (_, count, Reverse(cost), _), context }) =
-                candidates.pop()
+            && let Some(Candidate { calls, size: Reverse(cost), context, .. }) = candidates.pop()
         {
-            let allowed =
-                self.records[context].as_ref().map(|record| self.size_limit(record, count));
-            if let Some(record) = self.records[context].as_mut().filter(|_| Some(cost) <= allowed) {
-                record.attributes |= Attributes::SHOULD_BE_INLINED;
+            let is_wanted = |record: &Record| self.is_worth_inlining(record, calls, cost);
+            if self.records[context].as_ref().is_some_and(is_wanted) {
+                self.records[context].get_or_insert_default().attributes |=
+                    Attributes::SHOULD_BE_INLINED;
                 self.is_claimed[context.index()] = true;
                 size += cost;
-                self.offer_callees(context, &mut candidates);
+                candidates.extend(self.candidates(context, &mut arrivals));
             }
         }
     }
 
-    fn offer_callees(&mut self, caller: ContextId, candidates: &mut BinaryHeap<Candidate>) {
-        for context in self.callees_of(caller) {
-            if let Some(count) = self.call_count(context) {
-                let (size, callee) = (self.size_of(context), self.records.call(context).callee);
-                let priority = (size == 0, count, Reverse(size), self.guids.0[callee.index()]);
-                candidates.push(Candidate { priority, context });
-            }
-        }
+    fn candidates(
+        &self,
+        caller: ContextId,
+        arrivals: &mut impl Iterator<Item = usize>,
+    ) -> impl Iterator<Item = Candidate> {
+        self.tree.callees[caller.index()].iter().zip(arrivals).filter_map(|(&context, arrival)| {
+            let (calls, size) = (call_count(self.records, context)?, self.size_of(context));
+            Some(Candidate {
+                is_free: size == 0,
+                calls,
+                size: Reverse(size),
+                function: self.guids.0[self.records.call(context).callee.index()],
+                arrival: Reverse(arrival),
+                context,
+            })
+        })
     }
 
     fn size_of(&self, context: ContextId) -> u64 {
+        let Some(sizes) = &self.sizes else {
+            return self.records[context].as_ref().map_or(0, |record| record.lines.len() as u64);
+        };
         let leaf = (self.records.call(context).callee, Location::default());
         let callers = self.records.callers(context).map(|frame| (frame.name, frame.location));
-        self.sizes.of([leaf].into_iter().chain(callers))
+        sizes.of([leaf].into_iter().chain(callers))
     }
 
-    /// The most bytes that a callee may have which was called `count` times.
-    fn size_limit(&self, callee: &Record, count: u64) -> u64 {
-        if count <= self.cold {
-            return 0;
+    /// The more `calls` a callee has, the larger it may be.
+    fn is_worth_inlining(&self, callee: &Record, calls: u64, size: u64) -> bool {
+        let Preinlining { replay, cold_size, hot_size, was_inlined_bonus, .. } = self.options;
+        let was_inlined = callee.attributes.contains(Attributes::WAS_INLINED);
+        if replay {
+            return was_inlined;
         }
-        let hotness = (count - self.cold) as f64 / self.hottest.saturating_sub(self.cold) as f64;
-        let bonus =
-            if callee.attributes.contains(Attributes::WAS_INLINED) { WAS_INLINED_BONUS } else { 1 };
-        (HOT_SIZE_LIMIT * hotness.min(1.0) + 1.0) as u64 * bonus
+        if calls <= self.cold {
+            return size < cold_size.into();
+        }
+        let hotness = (calls - self.cold) as f64 / self.hottest.saturating_sub(self.cold) as f64;
+        let limit = f64::from(hot_size) * hotness.min(1.0) * 100.0 + f64::from(cold_size) + 1.0;
+        size < (limit as u64).saturating_mul(if was_inlined { was_inlined_bonus.into() } else { 1 })
     }
 }
-
-impl Ord for Candidate {
-    fn cmp(&self, other: &Candidate) -> Ordering {
-        self.priority.cmp(&other.priority)
-    }
-}
-
-impl PartialOrd for Candidate {
-    fn partial_cmp(&self, other: &Candidate) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Candidate {
-    fn eq(&self, other: &Candidate) -> bool {
-        self.priority == other.priority
-    }
-}
-
-impl Eq for Candidate {}

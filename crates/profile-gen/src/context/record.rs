@@ -2,19 +2,23 @@
 
 use profile_core::names::NameId;
 use sample_profile::{Attributes, Location};
+use smallvec::{Array, SmallVec};
 
 use crate::stats::bump;
 
-/// The counts of one context, without those of its callees.
+/// Counts by location, sorted.
+pub(super) type LineCounts = SmallVec<[(Location, u64); 2]>;
+
+/// The counts of one context, without those of its callees. Most contexts are small inlined
+/// functions, which need no allocation.
 #[derive(Debug, Default)]
 pub(crate) struct Record {
     pub(super) total: u64,
     pub(super) head: u64,
     pub(super) attributes: Attributes,
-    /// Sorted.
-    pub(super) lines: Vec<(Location, u64)>,
+    pub(super) lines: LineCounts,
     /// Sorted. Each has a line.
-    pub(super) calls: Vec<((Location, NameId), u64)>,
+    pub(super) calls: SmallVec<[((Location, NameId), u64); 1]>,
 }
 
 impl Record {
@@ -40,8 +44,8 @@ impl Record {
     pub(super) fn add(&mut self, other: &Record) {
         bump(&mut self.total, other.total);
         bump(&mut self.head, other.head);
-        other.lines.iter().for_each(|&(location, count)| bump(self.line(location), count));
-        other.calls.iter().for_each(|&(key, count)| bump(entry(&mut self.calls, key), count));
+        add_table(&mut self.lines, &other.lines);
+        add_table(&mut self.calls, &other.calls);
     }
 
     pub(super) fn calls_to(&self, site: Location, callee: NameId) -> u64 {
@@ -65,8 +69,24 @@ impl Record {
     }
 }
 
+/// Two contexts of a function mostly have the same keys.
+fn add_table<K: Ord + Copy + 'static>(
+    sums: &mut SmallVec<impl Array<Item = (K, u64)>>,
+    table: &[(K, u64)],
+) {
+    for (index, &(key, count)) in table.iter().enumerate() {
+        match sums.get_mut(index) {
+            Some((other, sum)) if *other == key => bump(sum, count),
+            _ => bump(entry(sums, key), count),
+        }
+    }
+}
+
 #[inline]
-fn entry<K: Ord + Copy>(table: &mut Vec<(K, u64)>, key: K) -> &mut u64 {
+fn entry<K: Ord + Copy + 'static>(
+    table: &mut SmallVec<impl Array<Item = (K, u64)>>,
+    key: K,
+) -> &mut u64 {
     let index = table.partition_point(|&(other, _)| other < key);
     if table.get(index).is_none_or(|&(other, _)| other != key) {
         table.insert(index, (key, 0));

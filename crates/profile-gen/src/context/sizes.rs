@@ -23,17 +23,19 @@ struct Entry {
 }
 
 impl Sizes {
+    /// Measures the functions that `is_measured` picks.
     pub(crate) fn new(
         program: &Program<'_>,
         functions: &Functions,
         probes: Option<&ProbeMap<'_>>,
+        is_measured: impl Fn(NameId) -> bool,
     ) -> Sizes {
         let mut sizes = Sizes(Trie::default());
         let site_of = |site: Location| match program.uses_probes() {
             true => Location::new(probe_index(site.discriminator), 0),
             false => site,
         };
-        for lines in functions.all_lines() {
+        for lines in functions.all_lines().iter().filter(|it| is_measured(it.scopes[0].name)) {
             let mut bytes = vec![None; lines.scopes.len()];
             for span in &lines.spans {
                 *bytes[lines.place(span).scope as usize].get_or_insert(0) +=

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::edges::{Edge, EdgeId, Edges};
 use super::stacks::{StackId, Stacks};
 use crate::Program;
-use crate::code::Kind;
+use crate::code::{Code, Kind};
 use crate::stats::{SampleStats, bump};
 
 pub(super) struct Counter<'a> {
@@ -19,11 +19,23 @@ pub(super) struct Counter<'a> {
     ignore_stacks: bool,
     pub(super) edges: Edges,
     pub(super) stacks: Stacks,
-    /// Keyed by the branch that starts the range, and the one that ends it.
-    pub(super) ranges: FxHashMap<(StackId, EdgeId, EdgeId), u64>,
-    /// Of the samples that were unwound; the edges count those of all samples.
-    pub(super) branches: FxHashMap<(StackId, EdgeId), u64>,
+    /// Those without a context, by the branch that starts them and the one that ends them.
+    pub(super) ranges: FxHashMap<(EdgeId, EdgeId), u64>,
+    /// The branches that were undone. The others are counted by the edges alone.
+    pub(super) steps: FxHashMap<Step, Undone>,
     pub(super) stats: SampleStats,
+}
+
+/// A branch, the stack that it led to, and the branch that ended its range, if it has one.
+pub(super) type Step = (EdgeId, StackId, Option<EdgeId>);
+
+/// What undoing a [`Step`] gave. That is worked out once, so a record costs one look-up.
+pub(super) struct Undone {
+    pub(super) count: u64,
+    /// The stack that the branch was taken from.
+    pub(super) before: StackId,
+    /// Whether the branch is a call whose frame was not on the stack.
+    pub(super) lacked_frame: bool,
 }
 
 impl Sink for Counter<'_> {
@@ -45,8 +57,8 @@ impl Sink for Counter<'_> {
 
 impl<'a> Counter<'a> {
     pub(super) fn new(program: &'a Program<'a>, ignore_stacks: bool) -> Counter<'a> {
-        let (edges, stacks, ranges, branches, stats) = Default::default();
-        Counter { program, ignore_stacks, edges, stacks, ranges, branches, stats }
+        let (edges, stacks, ranges, steps, stats) = Default::default();
+        Counter { program, ignore_stacks, edges, stacks, ranges, steps, stats }
     }
 
     fn add_flat(&mut self, Sample { count, branches, .. }: Sample<'_>) {
@@ -58,7 +70,7 @@ impl<'a> Counter<'a> {
             }
             if let Some((newer, last)) = newer {
                 if edge.runs_to(last) {
-                    bump(self.ranges.entry((StackId::EMPTY, id, newer)).or_default(), count);
+                    bump(self.ranges.entry((id, newer)).or_default(), count);
                 } else if edge.to != EXTERNAL && last != EXTERNAL {
                     bump(&mut self.stats.impossible_ranges, count);
                 }
@@ -75,31 +87,36 @@ impl<'a> Counter<'a> {
         let (mut stack, is_cut) = self.stacks.intern(leaf_is_external, returns, code);
         let (mut newer, mut is_lost): (Option<(EdgeId, u64)>, _) = (None, false);
         for &branch in branches {
-            let (id, &edge) = self.edges.see(branch, count, code);
+            let (id, edge) = self.edges.see(branch, count, code);
             if edge.is_external() {
                 continue;
             }
-            match newer {
-                Some((newer, last)) if edge.runs_to(last) => {
-                    bump(self.ranges.entry((stack, id, newer)).or_default(), count);
-                }
+            let range_end = match newer.replace((id, edge.from)) {
+                Some((newer, last)) if edge.runs_to(last) => Some(newer),
                 // Control left the binary and came back.
-                Some((_, EXTERNAL)) if edge.to == EXTERNAL => {}
+                Some((_, EXTERNAL)) if edge.to == EXTERNAL => None,
                 Some((_, last)) => {
                     is_lost = true;
                     if edge.to != EXTERNAL && last != EXTERNAL {
                         bump(&mut self.stats.impossible_ranges, count);
                     }
+                    None
                 }
-                None if leaf_is_external && edge.to != EXTERNAL => {
-                    bump(&mut self.stats.leaves_elsewhere, count);
+                None => {
+                    if leaf_is_external && edge.to != EXTERNAL {
+                        bump(&mut self.stats.leaves_elsewhere, count);
+                    }
+                    None
                 }
-                None => {}
+            };
+            if !is_lost {
+                let step = self.steps.entry((id, stack, range_end));
+                let undone = step.or_insert_with(|| undo(edge, stack, &mut self.stacks, code));
+                bump(&mut undone.count, count);
+                stack = undone.before;
+            } else if let Some(end) = range_end {
+                bump(self.ranges.entry((id, end)).or_default(), count);
             }
-            stack = if is_lost { StackId::EMPTY } else { self.undo(&edge, stack, count) };
-            let context = if edge.from == EXTERNAL { StackId::EMPTY } else { stack };
-            bump(self.branches.entry((context, id)).or_default(), count);
-            newer = Some((id, edge.from));
         }
         let stats = &mut self.stats;
         if newer.is_none() {
@@ -110,28 +127,22 @@ impl<'a> Counter<'a> {
         bump(&mut stats.cut_stacks, if is_cut { count } else { 0 });
         bump(&mut stats.lost_track, if is_lost { count } else { 0 });
     }
+}
 
-    /// The stack before `edge` was taken, given the one after.
-    #[inline]
-    fn undo(&mut self, edge: &Edge, stack: StackId, count: u64) -> StackId {
-        let returned_from = match edge.kind {
-            Some(Kind::Call) => None,
-            // A return that follows no call, as from `longjmp`, leaves nothing of the stack known.
-            Some(Kind::Return) => {
-                Some(self.stacks.call_of(edge.to, &self.program.code).unwrap_or(EXTERNAL))
-            }
-            Some(_) => return stack,
-            // From outside comes a return if it lands after a call, and else a callback.
-            None => self.stacks.call_of(edge.to, &self.program.code),
-        };
-        match (returned_from, self.stacks.pop(stack)) {
-            (Some(call), _) => self.stacks.push(stack, call),
-            (None, Some((outer, call))) if call == edge.from => outer,
-            (None, None) => stack,
-            (None, Some(_)) => {
-                bump(&mut self.stats.missing_frames, count);
-                stack
-            }
-        }
+/// Takes back `edge`, which led to `stack`.
+fn undo(edge: &Edge, stack: StackId, stacks: &mut Stacks, code: &Code<'_>) -> Undone {
+    let undone = |before| Undone { count: 0, before, lacked_frame: false };
+    let returned_from = match edge.kind {
+        Some(Kind::Call) => None,
+        // A return that follows no call, as from `longjmp`, leaves nothing of the stack known.
+        Some(Kind::Return) => Some(stacks.call_of(edge.to, code).unwrap_or(EXTERNAL)),
+        Some(_) => return undone(stack),
+        // From outside comes a return if it lands after a call, and else a callback.
+        None => stacks.call_of(edge.to, code),
+    };
+    match (returned_from, stacks.pop(stack)) {
+        (Some(call), _) => undone(stacks.push(stack, call)),
+        (None, Some((outer, call))) if call == edge.from => undone(outer),
+        (None, innermost) => Undone { lacked_frame: innermost.is_some(), ..undone(stack) },
     }
 }

@@ -10,7 +10,7 @@ use profile_core::{InputError, Inputs};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use self::counter::Counter;
+use self::counter::{Counter, Undone};
 use self::stacks::StackId;
 use crate::code::Kind;
 use crate::recursion::Shortening;
@@ -54,18 +54,24 @@ fn finish(
     counter: Counter<'_>,
     shortening: Option<Shortening>,
 ) -> (Vec<(Vec<u64>, Counts)>, SampleStats) {
-    let Counter { edges, stacks, ranges, branches, mut stats, .. } = counter;
+    let Counter { edges, stacks, ranges, steps, mut stats, .. } = counter;
     let mut by_stack = vec![Counts::default(); stacks.len()];
-    for ((stack, start, end), count) in ranges {
-        by_stack[stack.index()].ranges.push(((edges.get(start).to, edges.get(end).from), count));
+    let range = |start, end| (edges.get(start).to, edges.get(end).from);
+    for ((start, end), count) in ranges {
+        by_stack[StackId::EMPTY.index()].ranges.push((range(start, end), count));
         bump(&mut stats.ranges, count);
     }
     let mut not_unwound: Vec<_> = edges.all().iter().map(|edge| edge.seen).collect();
-    for ((stack, id), count) in branches {
-        not_unwound[id.index()] = not_unwound[id.index()].saturating_sub(count);
+    for ((id, after, range_end), Undone { count, before, lacked_frame }) in steps {
+        if let Some(end) = range_end {
+            by_stack[after.index()].ranges.push((range(id, end), count));
+            bump(&mut stats.ranges, count);
+        }
+        bump(&mut stats.missing_frames, if lacked_frame { count } else { 0 });
         let edge = edges.get(id);
-        if edge.to != EXTERNAL {
-            by_stack[stack.index()].branches.push(((edge.from, edge.to), count));
+        if edge.from != EXTERNAL && edge.to != EXTERNAL {
+            not_unwound[id.index()] = not_unwound[id.index()].saturating_sub(count);
+            by_stack[before.index()].branches.push(((edge.from, edge.to), count));
         }
     }
     for (edge, count) in edges.all().iter().zip(not_unwound) {

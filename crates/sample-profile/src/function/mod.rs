@@ -370,6 +370,11 @@ impl Function {
         self.targets.truncate(kept);
     }
 
+    /// The attributes of the function, and then of each inlinee.
+    pub(crate) fn attributes_mut(&mut self) -> impl Iterator<Item = &mut Attributes> {
+        self.nodes.iter_mut().map(|node| &mut node.attributes)
+    }
+
     /// Keeps only the innermost `count` callers.
     pub(crate) fn keep_callers(&mut self, count: usize) {
         self.callers.drain(..self.callers.len().saturating_sub(count));

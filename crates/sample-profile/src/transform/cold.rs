@@ -1,7 +1,7 @@
 //! Merging and trimming cold contexts.
 
-use crate::Profile;
 use crate::profile::settle;
+use crate::{Attributes, Profile};
 
 /// What to do with the records whose total is below a threshold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,16 +14,27 @@ pub struct ColdContexts {
     pub trim: bool,
 }
 
+impl ColdContexts {
+    /// How many callers a record with this total keeps, if it is to be merged. It also loses its
+    /// attributes, which spoke of the longer context.
+    pub fn callers_kept(&self, total: u64) -> Option<usize> {
+        self.merge_to_depth.filter(|_| total < self.threshold).map(|it| it.saturating_sub(1))
+    }
+}
+
 impl Profile {
     /// Merges or trims the cold records. Trimming also drops the cold functions of a profile that
     /// has no contexts.
     pub fn reduce_cold(&mut self, cold: ColdContexts) {
-        let Some(depth) = cold.merge_to_depth else {
+        let Some(callers) = cold.callers_kept(0) else {
             return self.functions.retain(|f| !cold.trim || f.total() >= cold.threshold);
         };
         let mut cut: Vec<_> =
             self.functions.extract_if(.., |f| f.total() < cold.threshold).collect();
-        cut.iter_mut().for_each(|function| function.keep_callers(depth.saturating_sub(1)));
+        for function in &mut cut {
+            function.keep_callers(callers);
+            function.attributes_mut().take(1).for_each(|own| *own = Attributes::default());
+        }
         let mut merged = settle(cut, &mut self.losses);
         if cold.trim {
             merged.retain(|f| {

@@ -3,7 +3,7 @@
 use profile_core::names::{NameId, NameTable};
 
 use crate::name::NameInterner;
-use crate::{Function, Instance, Name, Names, Profile};
+use crate::{Attributes, Function, Instance, Name, Names, Profile};
 
 impl Profile {
     /// Keeps the `count` top-level records with the largest totals.
@@ -12,6 +12,14 @@ impl Profile {
         self.order_by_total().into_iter().take(count).for_each(|index| is_hot[index] = true);
         let mut is_hot = is_hot.into_iter();
         self.functions.retain(|_| is_hot.next() == Some(true));
+    }
+
+    /// Tells the compiler to inline all that is inlined in the profile, and nothing else.
+    pub fn mark_pre_inlined(&mut self) {
+        self.kind.pre_inlined = true;
+        self.change_each(|function, _, _| {
+            function.attributes_mut().for_each(|it| *it |= Attributes::SHOULD_BE_INLINED);
+        });
     }
 
     /// Drops the call targets of every line. The lines keep their counts.

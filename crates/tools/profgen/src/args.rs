@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, ArgGroup, Parser, value_parser};
-use profile_gen::{ContextOptions, Correlation, CountOptions, Options, Shortening, Threshold};
+use profile_gen::{
+    ContextOptions, Correlation, CountOptions, Options, Preinlining, Shortening, Threshold,
+};
 use sample_cli::FormatArgs;
 use sample_profile::Summary;
 use tool_cli::UsageError;
@@ -49,6 +51,9 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     pub(crate) contexts: ContextArgs,
+
+    #[command(flatten)]
+    preinliner: PreinlinerArgs,
 
     #[command(flatten)]
     pub(crate) format: FormatArgs,
@@ -138,6 +143,10 @@ pub(crate) struct ProfileArgs {
     #[arg(long)]
     trim_cold_profile: bool,
 
+    /// In a flat profile, tell the compiler to inline just what the binary had inlined
+    #[arg(long)]
+    mark_all_context_preinlined: bool,
+
     /// Counts that make up the first N millionths of all samples are hot
     #[arg(long, value_name = "N", default_value_t = Summary::HOT_CUTOFF, value_parser = cutoff())]
     profile_summary_cutoff_hot: u32,
@@ -158,13 +167,13 @@ pub(crate) struct ProfileArgs {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Contexts", about = None, long_about = None)]
 pub(crate) struct ContextArgs {
-    /// Keep only the contexts that the compiler should inline
-    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
-    csspgo_preinliner: bool,
-
     /// Write contexts as inlinees of their callers
     #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
     gen_cs_nested_profile: bool,
+
+    /// Then also add each context to its function's own record
+    #[arg(long)]
+    generate_merged_base_profiles: bool,
 
     /// Shorten the contexts that are not hot, and add them up [default: without the pre-inliner]
     #[arg(long, value_name = "BOOL")]
@@ -193,6 +202,46 @@ pub(crate) struct ContextArgs {
     /// Put back at most N such frames in a row [default: no limit]
     #[arg(long, value_name = "N")]
     max_search_depth: Option<usize>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Pre-inliner", about = None, long_about = None)]
+struct PreinlinerArgs {
+    /// Keep only the contexts that the compiler should inline
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
+    csspgo_preinliner: bool,
+
+    /// Choose those that the binary had inlined
+    #[arg(long)]
+    csspgo_replay_preinline: bool,
+
+    /// Sizes are bytes of code; if not, lines of the profile
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
+    use_context_cost_for_preinliner: bool,
+
+    /// The hottest callee may have 100 times this size
+    #[arg(long, value_name = "SIZE", default_value_t = 1500)]
+    sample_profile_hot_inline_threshold: u32,
+
+    /// A cold callee must be smaller than this
+    #[arg(long, value_name = "SIZE", default_value_t = 0)]
+    sample_profile_cold_inline_threshold: u32,
+
+    /// A callee that the binary had inlined may be N times as large
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    csspgo_preinliner_multiplier_for_previous_inlining: u32,
+
+    /// A function may grow N times
+    #[arg(long, value_name = "N", default_value_t = 12)]
+    sample_profile_inline_growth_limit: u32,
+
+    /// It may always grow to this size
+    #[arg(long, value_name = "SIZE", default_value_t = 100)]
+    sample_profile_inline_limit_min: u32,
+
+    /// It stops growing at this size
+    #[arg(long, value_name = "SIZE", default_value_t = 50_000)]
+    sample_profile_inline_limit_max: u32,
 }
 
 #[derive(Debug, clap::Args)]
@@ -324,11 +373,13 @@ impl Args {
         let (profile, contexts) = (&self.profile, &self.contexts);
         let threshold =
             |count: Option<u64>, cutoff| count.map_or(Threshold::Cutoff(cutoff), Threshold::Count);
-        let merges_cold = contexts.csprof_merge_cold_context.unwrap_or(!contexts.csspgo_preinliner);
+        let preinline = self.preinliner.options();
+        let merges_cold = contexts.csprof_merge_cold_context.unwrap_or(preinline.is_none());
         Options {
             zero_fill_all: profile.fill_zero_for_all_funcs,
             totals_from_lines: profile.update_total_samples,
             trim_cold: profile.trim_cold_profile,
+            mark_pre_inlined: profile.mark_all_context_preinlined,
             hot: threshold(profile.profile_summary_hot_count, profile.profile_summary_cutoff_hot),
             cold: threshold(
                 profile.profile_summary_cold_count,
@@ -338,11 +389,27 @@ impl Args {
                 shortening: contexts.shortening(),
                 max_tail_calls: (contexts.infer_missing_frames)
                     .then(|| contexts.max_search_depth.unwrap_or(usize::MAX)),
-                preinline: contexts.csspgo_preinliner,
+                preinline,
                 merge_cold_to_depth: merges_cold.then_some(contexts.csprof_max_cold_context_depth),
                 nest: contexts.gen_cs_nested_profile,
+                also_top_level: contexts.generate_merged_base_profiles,
             },
         }
+    }
+}
+
+impl PreinlinerArgs {
+    fn options(&self) -> Option<Preinlining> {
+        self.csspgo_preinliner.then_some(Preinlining {
+            sizes_from_code: self.use_context_cost_for_preinliner,
+            replay: self.csspgo_replay_preinline,
+            cold_size: self.sample_profile_cold_inline_threshold,
+            hot_size: self.sample_profile_hot_inline_threshold,
+            was_inlined_bonus: self.csspgo_preinliner_multiplier_for_previous_inlining,
+            growth: self.sample_profile_inline_growth_limit,
+            min_grown_size: self.sample_profile_inline_limit_min,
+            max_grown_size: self.sample_profile_inline_limit_max,
+        })
     }
 }
 
