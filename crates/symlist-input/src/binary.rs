@@ -56,7 +56,7 @@ pub(crate) fn functions(binary: &Binary, args: &BinaryArgs) -> Result<SymbolList
             Some(files) => from_dwarf(&image, files, args.from.is_none().then_some(binary.name()))?,
             None => from_symtab(&image, binary.name())?,
         };
-        probed.inspect(|probed| list.unite(probed));
+        list.unite(probed.unwrap_or_default());
         anyhow::Ok(list)
     };
     read().with_context(|| binary.name().to_owned())

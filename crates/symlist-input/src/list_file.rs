@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use profile_core::{FileKind, InputError, Located, text};
 use sample_profile::Container;
-use symlist::{Form, SymbolList};
+use symlist::{Batch, Form, SymbolList};
 use tool_cli::{Binary, Contents, Source, wrong_kind};
 
 use crate::{BinaryArgs, binary};
@@ -60,6 +60,23 @@ impl ListFile {
                 list.transpose()?.flatten().ok_or_else(|| no_list(&self.name))
             }
             Kind::Binary(binary, args) => binary::functions(binary, args),
+        }
+    }
+
+    /// Adds the functions in it to `batch`.
+    pub fn add_to<'a>(&'a self, batch: &mut Batch<'a>) -> Result<()> {
+        match &self.contents {
+            Kind::Text(text) => batch.add_text(text).map_err(|error| self.locate(error))?,
+            _ => batch.add(self.list()?),
+        }
+        Ok(())
+    }
+
+    /// How many bytes it may keep in memory while it is open.
+    pub fn size(&self) -> usize {
+        match &self.contents {
+            Kind::Text(contents) | Kind::Profile(contents) => contents.len(),
+            Kind::Binary(binary, _) => binary.size(),
         }
     }
 

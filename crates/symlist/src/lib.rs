@@ -5,7 +5,8 @@
 //!
 //! - [`SymbolList`] is the set. It reads and writes text and the payload of a profile's section,
 //!   in either [`Form`].
-//! - [`Union`] adds up any number of lists in the memory of the result.
+//! - [`Union`] adds up any number of lists in the memory of the result, and [`Batch`] a few
+//!   without a copy.
 //! - [`Md5Table`] searches an MD5 section in place, and [`eytzinger`] is its order.
 //!
 //! Lists reach ten million names and 800 MB, and most arrive sorted. So names stay in the bytes
@@ -21,6 +22,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch;
 pub mod eytzinger;
 mod guids;
 mod list;
@@ -30,6 +32,7 @@ mod sort;
 mod text;
 mod union;
 
+pub use batch::Batch;
 pub use list::{Symbol, SymbolList};
 pub use section::{Form, Md5Table, Section};
 pub use union::Union;

@@ -59,7 +59,7 @@ impl<'data> SymbolList<'data> {
 
     /// The same list, with a copy of the names that it holds.
     pub fn into_owned(self) -> SymbolList<'static> {
-        SymbolList { names: self.names.into_owned(), guids: self.guids }
+        SymbolList { names: self.names.copy(), guids: self.guids }
     }
 
     /// How many functions there are.
@@ -100,14 +100,18 @@ impl<'data> SymbolList<'data> {
     pub fn resolve(&mut self, known: &SymbolList<'_>) {
         if !self.guids.is_empty() {
             let matches = Matches::of(&known.names, &self.guids);
-            self.names.add(&known.names.copy_where(|index| matches.names[index]).sort());
+            self.names.absorb(known.names.copy_where(|index| matches.names[index]));
             retain(&mut self.guids, &matches.guids, false);
         }
     }
 
-    /// Adds the functions of `other`. For many lists, [`Union`](crate::Union) is quicker.
-    pub fn unite(&mut self, other: &SymbolList<'_>) {
-        self.names.add(&other.names);
+    /// Adds the functions of `other`. No name is copied; for many lists, [`Union`](crate::Union)
+    /// takes less memory.
+    pub fn unite(&mut self, other: SymbolList<'data>) {
+        if other.is_empty() {
+            return;
+        }
+        self.names.absorb(other.names);
         self.guids.extend_from_slice(&other.guids);
         let SymbolList { names, guids } = std::mem::take(self);
         *self = SymbolList::new(names, guids);

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::mem;
+use std::ops::Range;
 
-use profile_core::Guid;
+use profile_core::text::needs_escaping;
+use profile_core::{Guid, prefetch};
 use rayon::prelude::*;
 
 use crate::sort::sort_distinct;
@@ -34,6 +37,18 @@ impl Blocks<'_> {
     pub(crate) fn name(&self, span: Span) -> &[u8] {
         &self.0[span.block as usize][span.start as usize..][..span.len as usize]
     }
+
+    /// The names of `spans`. Sorting scatters them over memory, so each is asked for early.
+    #[inline]
+    pub(crate) fn names(&self, spans: &[Span]) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
+        const LEAD: usize = 8;
+        spans.iter().enumerate().map(move |(index, &span)| {
+            if let Some(&later) = spans.get(index + LEAD) {
+                prefetch(self.name(later));
+            }
+            self.name(span)
+        })
+    }
 }
 
 /// Names in any order, with duplicates.
@@ -41,6 +56,8 @@ impl Blocks<'_> {
 pub(crate) struct Pile<'data> {
     blocks: Blocks<'data>,
     spans: Vec<Span>,
+    /// False saves a look at every name before they are written as text.
+    may_need_escaping: bool,
 }
 
 impl<'data> Pile<'data> {
@@ -48,8 +65,8 @@ impl<'data> Pile<'data> {
     pub(crate) const BLOCK_LEN: usize = 1 << 20;
 
     /// An empty pile whose names may be added by [`Pile::push_part`].
-    pub(crate) fn over(block: &'data [u8]) -> Self {
-        Pile { blocks: Blocks(vec![Cow::Borrowed(block)]), spans: Vec::new() }
+    pub(crate) fn over(block: &'data [u8], may_need_escaping: bool) -> Self {
+        Pile { blocks: Blocks(vec![Cow::Borrowed(block)]), spans: Vec::new(), may_need_escaping }
     }
 
     /// Adds a name that is a part of the bytes given to [`Pile::over`].
@@ -61,6 +78,7 @@ impl<'data> Pile<'data> {
     /// Adds a copy of `name`.
     #[inline]
     pub(crate) fn push_copy(&mut self, name: &[u8]) {
+        self.may_need_escaping = true;
         let blocks = &mut self.blocks.0;
         let start = match blocks.last_mut() {
             Some(Cow::Owned(block)) if block.len() < Self::BLOCK_LEN => {
@@ -86,20 +104,26 @@ impl<'data> Pile<'data> {
     fn copy_of<'a>(names: impl Iterator<Item = &'a [u8]> + Clone) -> Self {
         let len = names.clone().map(<[u8]>::len).sum();
         let blocks = if len == 0 { Vec::new() } else { vec![Cow::Owned(Vec::with_capacity(len))] };
-        let mut pile = Pile { blocks: Blocks(blocks), spans: Vec::new() };
+        let mut pile = Pile { blocks: Blocks(blocks), ..Pile::default() };
         names.for_each(|name| pile.push_copy(name));
         pile
     }
 
     /// The names of all `piles`, in that order.
     pub(crate) fn join(piles: Vec<Pile<'data>>) -> Self {
-        let spans = Vec::with_capacity(piles.iter().map(Pile::len).sum());
-        let mut all = Pile { blocks: Blocks::default(), spans };
-        piles.into_iter().for_each(|pile| all.append(pile));
+        let mut piles = piles.into_iter();
+        let mut all = piles.next().unwrap_or_default();
+        all.append_all(piles.collect());
         all
     }
 
+    fn append_all(&mut self, piles: Vec<Pile<'data>>) {
+        self.spans.reserve(piles.iter().map(Pile::len).sum());
+        piles.into_iter().for_each(|pile| self.append(pile));
+    }
+
     pub(crate) fn append(&mut self, other: Pile<'data>) {
+        self.may_need_escaping |= other.may_need_escaping;
         let first = self.blocks.0.len() as u32;
         self.spans
             .extend(other.spans.iter().map(|&span| Span { block: first + span.block, ..span }));
@@ -115,9 +139,17 @@ impl<'data> Pile<'data> {
         Guid::of_all(&self.spans, |&span| self.blocks.name(span))
     }
 
-    pub(crate) fn sort(mut self) -> Names<'data> {
-        sort_distinct(&self.blocks, &mut self.spans);
-        Names(self)
+    /// The names as a set, if they are distinct and in order already.
+    pub(crate) fn try_into_sorted(self) -> Result<Names<'data>, Self> {
+        let ascends = |pair: &[Span]| self.blocks.name(pair[0]) < self.blocks.name(pair[1]);
+        if self.spans.par_windows(2).all(ascends) { Ok(Names(self)) } else { Err(self) }
+    }
+
+    pub(crate) fn sort(self) -> Names<'data> {
+        self.try_into_sorted().unwrap_or_else(|mut pile| {
+            sort_distinct(&pile.blocks, &mut pile.spans);
+            Names(pile)
+        })
     }
 }
 
@@ -136,7 +168,21 @@ impl<'data> Names<'data> {
     }
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
-        self.0.spans.iter().map(|&span| self.0.blocks.name(span))
+        self.range(0..self.len())
+    }
+
+    pub(crate) fn range(
+        &self,
+        indices: Range<usize>,
+    ) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
+        self.0.blocks.names(&self.0.spans[indices])
+    }
+
+    /// Whether any name cannot be written to text as it is.
+    pub(crate) fn need_escaping(&self) -> bool {
+        let Pile { blocks, spans, may_need_escaping } = &self.0;
+        *may_need_escaping
+            && spans.par_chunks(BATCH).any(|spans| blocks.names(spans).any(needs_escaping))
     }
 
     /// The GUID of each name, in order.
@@ -164,7 +210,7 @@ impl<'data> Names<'data> {
                 Ordering::Greater => break probe,
             }
         };
-        let Pile { blocks, spans } = &self.0;
+        let Pile { blocks, spans, .. } = &self.0;
         let found = spans[start..end].binary_search_by(|&span| blocks.name(span).cmp(name));
         found.map(|at| start + at).map_err(|at| start + at)
     }
@@ -173,10 +219,10 @@ impl<'data> Names<'data> {
     fn search_in<'a>(
         &'a self,
         other: &'a Names<'_>,
-    ) -> impl ParallelIterator<Item = impl Iterator<Item = (&'a [u8], Result<usize, usize>)>> {
+    ) -> impl IndexedParallelIterator<Item = impl Iterator<Item = (&'a [u8], Result<usize, usize>)>>
+    {
         self.0.spans.par_chunks(BATCH).map(move |spans| {
-            spans.iter().scan(0, move |start, &span| {
-                let name = self.0.blocks.name(span);
+            self.0.blocks.names(spans).scan(0, move |start, name| {
                 let found = other.search_from(*start, name);
                 *start = found.map_or_else(|at| at, |at| at + 1);
                 Some((name, found))
@@ -196,12 +242,12 @@ impl<'data> Names<'data> {
     }
 
     /// Copies of the names whose index is `wanted`.
-    pub(crate) fn copy_where(&self, wanted: impl Fn(usize) -> bool + Sync) -> Pile<'static> {
+    pub(crate) fn copy_where(&self, wanted: impl Fn(usize) -> bool + Sync) -> Names<'static> {
         let batches = (0..self.len()).into_par_iter().step_by(BATCH).map(|start| {
             let indices = (start..self.len().min(start + BATCH)).filter(|&index| wanted(index));
             Pile::copy_of(indices.map(|index| self.get(index)))
         });
-        Pile::join(batches.collect())
+        Names(Pile::join(batches.collect()))
     }
 
     /// Adds copies of the names that only `other` has.
@@ -214,8 +260,33 @@ impl<'data> Names<'data> {
                 (Pile::copy_of(names.iter().copied()), places)
             })
             .unzip();
+        self.insert(piles, &places);
+    }
+
+    /// Adds the names of `other` without copying them, so its blocks stay in memory.
+    pub(crate) fn absorb(&mut self, mut other: Names<'data>) {
+        if other.len() > self.len() {
+            mem::swap(self, &mut other);
+        }
+        if other.len() == 0 {
+            return;
+        }
+        let batches = other.search_in(self).zip(other.0.spans.par_chunks(BATCH));
+        let (spans, places): (Vec<Vec<_>>, Vec<_>) = batches
+            .map(|(batch, spans)| {
+                batch
+                    .zip(spans)
+                    .filter_map(|((_, found), &span)| Some((span, found.err()?)))
+                    .unzip()
+            })
+            .unzip();
+        self.insert(vec![Pile { spans: spans.concat(), ..other.0 }], &places);
+    }
+
+    /// Puts each name of `piles` before the old name at its entry in `places`, which ascend.
+    fn insert(&mut self, piles: Vec<Pile<'data>>, places: &[Vec<usize>]) {
         let mut old_end = self.len();
-        piles.into_iter().for_each(|pile| self.0.append(pile));
+        self.0.append_all(piles);
         // From the back, so that each old span moves once.
         let spans = &mut self.0.spans;
         let new = spans[old_end..].to_vec();
@@ -228,8 +299,12 @@ impl<'data> Names<'data> {
         }
     }
 
-    pub(crate) fn into_owned(self) -> Names<'static> {
-        Names(self.copy_where(|_| true))
+    pub(crate) fn copy(&self) -> Names<'static> {
+        self.copy_where(|_| true)
+    }
+
+    pub(crate) fn into_pile(self) -> Pile<'data> {
+        self.0
     }
 }
 

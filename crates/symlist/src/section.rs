@@ -46,8 +46,8 @@ impl<'data> SymbolList<'data> {
     ) -> io::Result<()> {
         const PIECE: usize = 2048;
         write_in_order(out, indices.clone().step_by(PIECE), |start, buffer| {
-            for index in start..indices.end.min(start + PIECE) {
-                buffer.extend_from_slice(self.names.get(index));
+            for name in self.names.range(start..indices.end.min(start + PIECE)) {
+                buffer.extend_from_slice(name);
                 buffer.push(end);
             }
         })
@@ -88,7 +88,7 @@ pub(crate) fn read_strings(payload: &[u8]) -> Result<Pile<'_>, Located<Error>> {
         return Err(Located::at_offset(start as u64, Error::UnterminatedName));
     }
     let piles = cut_into_blocks(payload, 0).into_par_iter().map(|block| {
-        let (mut pile, mut start) = (Pile::over(block), 0);
+        let (mut pile, mut start) = (Pile::over(block, true), 0);
         for end in memchr::memchr_iter(0, block) {
             pile.push_part(&block[start..end]);
             start = end + 1;

@@ -1,30 +1,35 @@
 //! Sorts names that share long prefixes, as mangled names do.
 //!
 //! A comparison sort would read each prefix again for every comparison, from all over memory.
-//! Here each name carries its next few bytes as an integer key. A group is sorted by these keys
+//! Here each name carries its next 15 bytes as an integer key. A group is sorted by these keys
 //! alone, and each run of equal keys becomes a group that is sorted by the bytes after them.
 
+use profile_core::prefetch;
 use rayon::prelude::*;
 
 use crate::names::{Blocks, Span};
 
 /// The bytes of a name in one key. The key's last byte says how many bytes were left.
-const KEY_BYTES: usize = 7;
+const KEY_BYTES: usize = size_of::<Key>() - 1;
 
 /// Groups of this size are worth sharing among threads.
 const PARALLEL_LEN: usize = 1 << 13;
 
+/// About this many names are finished together, by one thread.
+const CACHED_LEN: usize = 1 << 10;
+
+type Key = u128;
+
+/// Packed, since these are most of the memory that a list takes beside its names.
+#[repr(C, packed(4))]
 struct Item {
-    key: u64,
+    key: Key,
     /// Emptied when the name turns out to be a duplicate.
     span: Span,
 }
 
 /// Sorts `spans` by their names, none of which is empty, and drops duplicates.
 pub(crate) fn sort_distinct(blocks: &Blocks<'_>, spans: &mut Vec<Span>) {
-    if spans.par_windows(2).all(|pair| blocks.name(pair[0]) < blocks.name(pair[1])) {
-        return;
-    }
     let mut items: Vec<_> = spans.par_iter().map(|&span| Item { key: 0, span }).collect();
     rayon::scope(|scope| sort_large(scope, blocks, &mut items, 0));
     spans.clear();
@@ -38,8 +43,7 @@ fn sort_large<'scope>(
     group: &'scope mut [Item],
     depth: usize,
 ) {
-    let items = group.par_iter_mut().with_min_len(PARALLEL_LEN);
-    items.for_each(|item| item.key = key(&blocks.name(item.span)[depth..]));
+    group.par_chunks_mut(PARALLEL_LEN).for_each(|items| set_keys(blocks, items, depth));
     group.par_sort_unstable_by_key(|item| item.key);
 
     let depth = depth + KEY_BYTES;
@@ -51,7 +55,7 @@ fn sort_large<'scope>(
         }
         small_len += run.len();
         small.push((run, depth));
-        if small_len >= PARALLEL_LEN {
+        if small_len >= CACHED_LEN {
             let groups = std::mem::take(&mut small);
             scope.spawn(move |_| sort_small(blocks, groups));
             small_len = 0;
@@ -61,17 +65,26 @@ fn sort_large<'scope>(
 }
 
 fn sort_small(blocks: &Blocks<'_>, mut groups: Vec<(&mut [Item], usize)>) {
+    // The names are read again and again from here on, and together they fit a core's cache.
+    for (group, depth) in &groups {
+        group.iter().for_each(|item| prefetch(&blocks.name(item.span)[*depth..]));
+    }
     while let Some((group, depth)) = groups.pop() {
         let first = &blocks.name(group[0].span)[depth..];
         let shared = group[1..].iter().fold(first.len(), |shared, item| {
             common_prefix_len(&first[..shared], &blocks.name(item.span)[depth..])
         });
         let depth = depth + shared;
-        for item in &mut *group {
-            item.key = key(&blocks.name(item.span)[depth..]);
-        }
+        set_keys(blocks, group, depth);
         group.sort_unstable_by_key(|item| item.key);
         groups.extend(unsettled_runs(group).map(|run| (run, depth + KEY_BYTES)));
+    }
+}
+
+#[inline]
+fn set_keys(blocks: &Blocks<'_>, items: &mut [Item], depth: usize) {
+    for item in items {
+        item.key = key(&blocks.name(item.span)[depth..]);
     }
 }
 
@@ -87,13 +100,13 @@ fn unsettled_runs(group: &mut [Item]) -> impl Iterator<Item = &mut [Item]> {
 }
 
 #[inline]
-fn key(rest: &[u8]) -> u64 {
+fn key(rest: &[u8]) -> Key {
     match rest.first_chunk() {
-        Some(&bytes) => u64::from_be_bytes(bytes) | 0xff,
+        Some(&bytes) => Key::from_be_bytes(bytes) | 0xff,
         None => {
-            let bytes = rest.iter().zip((0..8).rev());
-            bytes
-                .fold(rest.len() as u64, |key, (&byte, place)| key | u64::from(byte) << (8 * place))
+            let mut bytes = [0; size_of::<Key>()];
+            bytes[..rest.len()].copy_from_slice(rest);
+            Key::from_be_bytes(bytes) | rest.len() as Key
         }
     }
 }

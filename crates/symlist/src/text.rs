@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use profile_core::text::{excerpt, needs_escaping, push_escaped, strip_bom, unescape};
+use profile_core::text::{excerpt, push_escaped, strip_bom, unescape};
 use profile_core::{Guid, Located, digits, write_in_order};
 use rayon::prelude::*;
 
@@ -39,32 +39,24 @@ impl<'a> Symbol<'a> {
     }
 }
 
-/// Whether `text` has no byte that calls for a closer look at a line.
+/// Whether `text` has no byte that calls for a closer look at a line, now or when it is written.
 fn is_plain(text: &[u8]) -> bool {
-    memchr::memchr3(b'\\', b'\r', 0, text).is_none()
+    // Without an early exit this loop is vectorized.
+    let is_plain = |byte: u8| byte.is_ascii_graphic() & (byte != b'\\') | (byte == b'\n');
+    text.iter().fold(true, |all, &byte| all & is_plain(byte))
 }
 
 impl<'data> SymbolList<'data> {
     /// Reads a list from text, in any order.
     pub fn from_text(text: &'data [u8]) -> Result<Self, Located<Error>> {
-        let blocks: Vec<_> = cut_into_blocks(text, b'\n').into_par_iter().map(read_block).collect();
-        let (mut piles, mut guids, mut lines) = (Vec::new(), Vec::new(), 0);
-        for block in blocks {
-            lines += block.lines;
-            if let Some(error) = block.error {
-                return Err(Located::at_line(lines, error));
-            }
-            piles.push(block.names);
-            guids.extend(block.guids);
-        }
-        Ok(SymbolList::new(Pile::join(piles).sort(), guids))
+        let (names, guids) = read(text)?;
+        Ok(SymbolList::new(names.sort(), guids))
     }
 
     /// Writes the list as text whose lines are in bytewise order.
     pub fn write_text(&self, out: &mut (impl Write + Send + ?Sized)) -> io::Result<()> {
         let escaped;
-        let indices = (0..self.names.len()).into_par_iter();
-        let lines = if indices.any(|index| needs_escaping(self.names.get(index))) {
+        let lines = if self.names.need_escaping() {
             // Escapes change the order.
             escaped = SymbolList::from_names(self.names().map(|name| {
                 let mut line = Vec::new();
@@ -87,6 +79,21 @@ impl<'data> SymbolList<'data> {
     }
 }
 
+/// The names and the GUIDs of a list, in its order.
+pub(crate) fn read(text: &[u8]) -> Result<(Pile<'_>, Vec<Guid>), Located<Error>> {
+    let blocks: Vec<_> = cut_into_blocks(text, b'\n').into_par_iter().map(read_block).collect();
+    let (mut piles, mut guids, mut lines) = (Vec::new(), Vec::new(), 0);
+    for block in blocks {
+        lines += block.lines;
+        if let Some(error) = block.error {
+            return Err(Located::at_line(lines, error));
+        }
+        piles.push(block.names);
+        guids.extend(block.guids);
+    }
+    Ok((Pile::join(piles), guids))
+}
+
 /// What a block of text holds, up to its first bad line.
 struct Block<'data> {
     names: Pile<'data>,
@@ -96,8 +103,9 @@ struct Block<'data> {
 }
 
 fn read_block(text: &[u8]) -> Block<'_> {
-    let mut block = Block { names: Pile::over(text), guids: Vec::new(), lines: 0, error: None };
     let all_plain = is_plain(text);
+    let names = Pile::over(text, !all_plain);
+    let mut block = Block { names, guids: Vec::new(), lines: 0, error: None };
     let unended = (!text.ends_with(b"\n")).then_some(text.len());
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', text).chain(unended) {

@@ -42,7 +42,7 @@ impl Union {
         } else if self.is_worth_a_pass(list.names.len()) {
             self.names.add(&list.names);
         } else {
-            self.waiting.append(list.names.copy_where(|_| true));
+            self.waiting.append(list.names.copy().into_pile());
             if self.is_worth_a_pass(self.waiting.len()) {
                 self.add_waiting();
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use profile_core::{Guid, Located};
 use proptest::prelude::*;
-use symlist::{Error, Form, Md5Table, SymbolList, Union};
+use symlist::{Batch, Error, Form, Md5Table, SymbolList, Union};
 
 fn text_of(list: &SymbolList<'_>) -> Vec<u8> {
     let mut text = Vec::new();
@@ -137,12 +137,22 @@ proptest! {
         let (shared, only_a) = a.keys().partition(|guid| b.contains_key(guid));
         prop_assert_eq!(apply(SymbolList::intersect), named(shared));
         prop_assert_eq!(apply(SymbolList::subtract), named(only_a));
-        prop_assert_eq!(apply(SymbolList::unite), named(a.keys().chain(b.keys()).collect()));
+        prop_assert_eq!(apply(|list, other| list.unite(other.clone().into_owned())), named(a.keys().chain(b.keys()).collect()));
         prop_assert_eq!(apply(SymbolList::resolve), named(a.keys().collect()));
+
+        let reversed = |model| {
+            let text = text_of(&list_of(model));
+            text.split_inclusive(|&byte| byte == b'\n').rev().collect::<Vec<_>>().concat()
+        };
+        let texts = [reversed(&a), text_of(&list_of(&a)), reversed(&b)];
+        let mut batch = Batch::default();
+        texts.iter().for_each(|text| batch.add_text(text).unwrap());
+        let all = named(a.keys().chain(b.keys()).collect());
+        prop_assert_eq!(text_of(&batch.finish()), text_of(&all));
 
         let mut union = Union::default();
         union.add(&list_of(&a));
         union.add(&list_of(&b));
-        prop_assert_eq!(union.finish(), named(a.keys().chain(b.keys()).collect()));
+        prop_assert_eq!(union.finish(), all);
     }
 }

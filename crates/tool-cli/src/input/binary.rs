@@ -54,6 +54,11 @@ impl Binary {
         &self.main.name
     }
 
+    /// The bytes of the file and its debug file.
+    pub fn size(&self) -> usize {
+        self.files().map(|file| file.contents.len()).sum()
+    }
+
     /// The file, and then its debug file.
     pub(super) fn files(&self) -> impl Iterator<Item = &ElfFile> {
         std::iter::once(&self.main).chain(&self.debug)

@@ -78,7 +78,7 @@ fn run(args: &Args, path: &Path, output: Output, stats: &mut Stats) -> Result<()
     });
     if args.profile.populate_profile_symbol_list {
         let symbols = timing::phase("list symbols", || program.symbol_list()).with_context(name)?;
-        profile.symbols.unite(&symbols);
+        profile.symbols.unite(symbols);
     }
     sample_cli::write(&profile, &format, output)?;
     report_density(args, &profile)

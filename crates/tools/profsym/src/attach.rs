@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use profile_core::text::counted;
 use sample_profile::{Container, Profile, ReadOptions, WriteOptions};
-use symlist::{Form, SymbolList, Union};
+use symlist::{Form, SymbolList};
 use symlist_input::stored_list;
 use tool_cli::{Contents, Output, Source};
 
 use crate::args::{Attach, Rewrite};
-use crate::lists::{add_up, with_union};
+use crate::lists::{guids_of, with_union};
 
 pub(crate) fn attach(args: &Attach) -> Result<()> {
     let (input, output) = prepare(&args.rewrite, &args.lists)?;
@@ -43,12 +43,11 @@ fn with_new_list(
     write: impl FnOnce(SymbolList<'_>) -> Result<()>,
 ) -> Result<()> {
     if as_guids {
-        let mut union = Union::of_guids();
-        timing::phase("unite", || union.add(&old));
-        return write(add_up(union, &args.lists, &args.binaries)?);
+        return write(guids_of(&old, &args.lists, &args.binaries)?);
     }
-    with_union(&args.lists, &args.binaries, |mut list| {
-        timing::phase("unite", || list.unite(&old));
+    with_union(&args.lists, &args.binaries, |list| {
+        let mut list: SymbolList<'_> = list;
+        timing::phase("unite", || list.unite(old));
         // The other form would hold them, but no released compiler reads it: it must be asked for.
         ensure!(
             list.unnamed().is_empty(),

@@ -7,7 +7,7 @@ use symlist::{SymbolList, Union};
 use tool_cli::{Output, Source};
 
 use crate::args::Operands;
-use crate::lists::{add_up, with_list, with_union};
+use crate::lists::{guids_of, with_list, with_union};
 
 pub(crate) fn union(operands: &Operands) -> Result<()> {
     let output = prepare(operands, &[])?;
@@ -35,7 +35,7 @@ pub(crate) fn narrow(
 
 pub(crate) fn hash(operands: &Operands) -> Result<()> {
     let output = prepare(operands, &[])?;
-    print(output, &add_up(Union::of_guids(), &operands.lists, &operands.binaries)?)
+    print(output, &guids_of(&SymbolList::default(), &operands.lists, &operands.binaries)?)
 }
 
 pub(crate) fn resolve(operands: &Operands, names: &[PathBuf]) -> Result<()> {

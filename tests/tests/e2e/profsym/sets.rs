@@ -36,6 +36,14 @@ fn an_empty_list_is_the_empty_set() {
 }
 
 #[test]
+fn more_lists_than_open_files_add_up() {
+    let script = "for n in $(seq 200); do seq -f f%g $n 7 300 >list$n; done
+        sort -u list* >expected; ulimit -n 100
+        profsym union list* | cmp - expected; wc -l <expected";
+    check(&Sandbox::with(&[]), script, &["300"]);
+}
+
+#[test]
 fn a_list_is_read_as_people_save_it() {
     let sandbox = Sandbox::with(&[("a", "\u{feff}# mine\r\n\r\n b \r\na\\x1b\r\nb")]);
     check(&sandbox, "profsym list a", &[r"a\x1b", "b"]);
