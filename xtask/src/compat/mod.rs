@@ -1,6 +1,7 @@
 //! Comparisons with the real LLVM 22. Each check runs in a directory of its own.
 
 mod merge_fdata;
+mod profsym;
 mod symbolize;
 
 use anyhow::{Result, ensure};
@@ -10,7 +11,7 @@ use crate::shell::{Shell, Toolchains};
 type Check = (&'static str, fn(&Shell<'_>) -> Result<()>);
 
 /// The checks of each tool.
-const CHECKS: &[&[Check]] = &[merge_fdata::CHECKS, symbolize::CHECKS];
+const CHECKS: &[&[Check]] = &[merge_fdata::CHECKS, profsym::CHECKS, symbolize::CHECKS];
 
 pub(crate) fn run(prefixes: &[String]) -> Result<()> {
     let is_wanted =

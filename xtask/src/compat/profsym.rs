@@ -33,13 +33,14 @@ fn attaches_what_llvm_profdata_does(shell: &Shell<'_>) -> Result<()> {
         r#"printf 'main:30:1\n 1: 10 f:10\n 2: g:20\n  1: 20\nf:10:10\n 0: 10\n' >profile
         seq -f '_Z%gv' 3000 -1 1 >names
         merge() { $LLVM/llvm-profdata merge --sample --extbinary "$@"; }
-        show() { $LLVM/llvm-profdata show --sample --all-functions --show-prof-sym-list "$@"; }
+        show() { $LLVM/llvm-profdata show --sample --all-functions "$@"; }
         for option in "" --use-md5 --split-layout --compress-all-sections; do
             merge $option profile -o bare
             merge $option profile --prof-sym-list=names -o theirs
             profsym attach bare names -o ours
             profsym strip theirs -o stripped
-            for file in bare theirs ours stripped; do show $file >$file.shown; done
+            for file in theirs ours; do show --show-prof-sym-list $file >$file.shown; done
+            for file in bare stripped; do show $file >$file.shown; done
             diff ours.shown theirs.shown
             diff stripped.shown bare.shown
             # zlib-rs and zlib write different bytes.

@@ -30,6 +30,7 @@ const BUILDS: &[&str] = &[
     "clang -gdwarf64 -gz=zstd -fbasic-block-sections=all",
     "clang -gline-tables-only -mllvm -enable-fs-discriminator -funique-internal-linkage-names",
     "clang -fpseudo-probe-for-profiling",
+    "clang -fpseudo-probe-for-profiling -mllvm -hot-cold-split -mllvm -hotcoldsplit-threshold=-1",
     "clang -flto",
     "clang -flto=thin -fdebug-types-section",
     "clang -gsplit-dwarf",
