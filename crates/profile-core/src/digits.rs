@@ -43,7 +43,12 @@ fn number<const RADIX: u64>(text: &[u8]) -> Option<(u64, &[u8])> {
 /// Appends `value` in decimal.
 #[inline]
 pub fn push_decimal(out: &mut Vec<u8>, value: u64) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    // Most numbers in a profile are this small, and copying a known length needs no call.
+    match value {
+        ..10 => out.push(b'0' + value as u8),
+        10..100 => out.extend_from_slice(&[b'0' + value as u8 / 10, b'0' + value as u8 % 10]),
+        _ => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+    }
 }
 
 /// Appends `value` in lower-case hex, without padding or `0x`.

@@ -93,13 +93,16 @@ impl<T: Default> Interner<'_, T> {
     /// The id of `name`, which is added if it is new.
     #[inline]
     pub fn intern(&mut self, name: &[u8]) -> NameId {
-        let mut hasher = FxHasher::default();
-        hasher.write(name);
-        let hash = hasher.finish() as u32;
+        let hash = hash(name);
         match self.seen.find(widen(hash), |&(other, _, seen)| other == hash && seen == name) {
             Some(&(_, id, _)) => id,
             None => self.intern_unseen(name, hash),
         }
+    }
+
+    /// Like [`Interner::intern`], for a name that this thread will not meet again.
+    pub fn intern_once(&self, name: &[u8]) -> NameId {
+        self.table.intern(name, hash(name))
     }
 
     #[inline(never)]
@@ -111,6 +114,13 @@ impl<T: Default> Interner<'_, T> {
         self.seen.insert_unique(widen(hash), (hash, id, self.table.name(id)), |seen| widen(seen.0));
         id
     }
+}
+
+#[inline]
+fn hash(name: &[u8]) -> u32 {
+    let mut hasher = FxHasher::default();
+    hasher.write(name);
+    hasher.finish() as u32
 }
 
 #[inline]

@@ -8,6 +8,16 @@ use bstr::ByteSlice;
 
 pub use self::escape::{needs_escaping, push_escaped, unescape};
 
+/// Appends `count` spaces.
+#[inline]
+pub fn push_spaces(out: &mut Vec<u8>, count: usize) {
+    // Copying a known length needs no call.
+    const SPACES: [u8; 64] = [b' '; 64];
+    let end = out.len() + count;
+    out.extend_from_slice(&SPACES);
+    out.resize(end, b' ');
+}
+
 /// `text` without a leading UTF-8 byte order mark.
 pub fn strip_bom(text: &[u8]) -> &[u8] {
     text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)

@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::Context;
 use profile_core::text::{counted, first_few};
 use profile_core::{FileKind, ReadWhole};
-use sample_profile::{Error, Profile, ReadOptions, WriteOptions};
+use sample_profile::{Error, Format, Profile, ReadOptions, WriteOptions};
 use tool_cli::{Output, Source, warn, wrong_kind};
 
 pub use crate::format::FormatArgs;
@@ -47,8 +47,10 @@ pub fn write(profile: &Profile, options: &WriteOptions, output: Output) -> anyho
     warn_of_losses(profile);
     if !encoded.dropped.is_empty() {
         let dropped: Vec<_> = encoded.dropped.iter().map(ToString::to_string).collect();
+        let other =
+            if options.format == Format::Extensible { Format::Text } else { Format::Extensible };
         warn(format_args!(
-            "{} has no place for {}; extensible binary has",
+            "{} has no place for {}; {other} has",
             options.format,
             dropped.join(", ")
         ));

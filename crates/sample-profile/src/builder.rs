@@ -8,8 +8,11 @@ use hashbrown::hash_table::Entry;
 use parking_lot::Mutex;
 use profile_core::count::{Adder, UNWEIGHTED, Weight};
 use profile_core::names::{NameId, NameTable};
+use profile_core::stream::on_all_threads;
+use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
+use crate::error::Result;
 use crate::function::Sum;
 use crate::name::NameInterner;
 use crate::{Draft, Function, Kind, Losses, Name, Names, Profile, ReadOptions};
@@ -95,6 +98,45 @@ impl<'builder> Sink<'builder> {
         }
     }
 
+    /// Interns a file's table of names, on all cores.
+    pub(crate) fn intern_all<T: Sync>(
+        self,
+        table: &[T],
+        intern: impl Fn(&NameInterner<'_>, &T) -> NameId + Sync,
+    ) -> Vec<NameId> {
+        let interner = NameInterner::new(self.names);
+        let ids = table.par_iter().with_min_len(1024).map(|entry| intern(&interner, entry));
+        timing::task("names", || ids.collect())
+    }
+
+    /// Adds the records of a format that does not say where they start, and counts them. One thread
+    /// at a time has `read_next` fill drafts, until it returns false, while the others add theirs.
+    pub(crate) fn add_in_turns(
+        self,
+        read_next: impl FnMut(&mut Draft) -> Result<bool> + Send,
+    ) -> Result<u64> {
+        const RECORDS_IN_TURN: usize = 32;
+        let reader = Mutex::new((read_next, Ok(true), 0));
+        on_all_threads(|| {
+            let mut drafts: [Draft; RECORDS_IN_TURN] = Default::default();
+            let (mut worker, mut filled) = (self.worker(), RECORDS_IN_TURN);
+            while filled == RECORDS_IN_TURN {
+                let mut guard = reader.lock();
+                let (read_next, has_more, count) = &mut *guard;
+                filled = 0;
+                while filled < RECORDS_IN_TURN && matches!(has_more, Ok(true)) {
+                    *has_more = read_next(&mut drafts[filled]);
+                    filled += usize::from(matches!(has_more, Ok(true)));
+                }
+                *count += filled as u64;
+                drop(guard);
+                drafts[..filled].iter_mut().for_each(|draft| worker.add(draft));
+            }
+        });
+        let (_, has_more, count) = reader.into_inner();
+        has_more.map(|_| count)
+    }
+
     pub(crate) fn worker(self) -> Worker<'builder> {
         let (finished, scratch) = Default::default();
         Worker { sink: self, interner: NameInterner::new(self.names), finished, scratch }
@@ -157,7 +199,10 @@ impl Records {
             (function.name(), function.nodes()[0].checksum, function.callers())
         }
         let hash = FxBuildHasher.hash_one(key(function));
-        let is_same = |(other, sum): &(u64, Sum)| *other == hash && key(sum.key()) == key(function);
+        let is_same = |(other, sum): &(u64, Sum)| {
+            // With millions of small records, waiting for each array in turn is most of the work.
+            *other == hash && key(sum.key().prefetched()) == key(function)
+        };
         // A hash table uses the lowest and the highest bits of the hash, so these are free.
         let mut shard = self.shards[(hash >> 40) as usize % SHARDS].0.lock();
         match shard.entry(hash, is_same, |&(hash, _)| hash) {

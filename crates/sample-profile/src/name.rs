@@ -69,6 +69,18 @@ impl<'a> Name<'a> {
             _ => Name::Text(stored),
         }
     }
+
+    #[inline]
+    fn with_stored<T>(self, use_stored: impl FnOnce(&[u8]) -> T) -> T {
+        match self {
+            Name::Text(text) => use_stored(text),
+            Name::Guid(guid) => {
+                let mut stored = [0; 9];
+                stored[1..].copy_from_slice(&guid.0.to_le_bytes());
+                use_stored(&stored)
+            }
+        }
+    }
 }
 
 /// For messages: printable, with a GUID in decimal as in the text format.
@@ -91,14 +103,28 @@ impl<'table> NameInterner<'table> {
 
     #[inline]
     pub(crate) fn intern(&mut self, name: Name<'_>) -> NameId {
-        match name {
-            Name::Text(text) => self.0.intern(text),
-            Name::Guid(guid) => {
-                let mut stored = [0; 9];
-                stored[1..].copy_from_slice(&guid.0.to_le_bytes());
-                self.0.intern(&stored)
-            }
+        name.with_stored(|stored| self.0.intern(stored))
+    }
+
+    /// For a name that this thread will not meet again.
+    pub(crate) fn intern_once(&self, name: Name<'_>) -> NameId {
+        name.with_stored(|stored| self.0.intern_once(stored))
+    }
+
+    /// Like [`NameInterner::intern_once`]. Equal names in different source files stay apart.
+    pub(crate) fn intern_in_file(&self, name: Name<'_>, file: Option<&[u8]>) -> NameId {
+        match (name, file) {
+            (Name::Text(text @ [_, ..]), Some(file)) => self.0.intern_once(&[text, file].join(&0)),
+            _ => self.intern_once(name),
         }
+    }
+}
+
+/// A string is stored with a NUL and its source file after it, if that is known.
+fn split_file(stored: &[u8]) -> (&[u8], Option<&[u8]>) {
+    match memchr::memchr(0, stored) {
+        Some(end @ 1..) => (&stored[..end], Some(&stored[end + 1..])),
+        _ => (stored, None),
     }
 }
 
@@ -112,13 +138,16 @@ pub struct Names {
     stored: Vec<Box<[u8]>>,
     /// One for each name if they are in GUID order, else none.
     guids: Vec<Guid>,
+    /// Whether some have a source file, as in version 3 of GCC's format.
+    has_files: bool,
 }
 
 impl Names {
     /// Sorts the names of `table`, and says what became of each of its ids.
     pub(crate) fn sort(table: NameTable) -> (Names, Vec<NameId>) {
-        let stored = table.into_entries().map(|(stored, ())| stored).collect();
-        let unsorted = Names { stored, guids: Vec::new() };
+        let stored: Vec<_> = table.into_entries().map(|(stored, ())| stored).collect();
+        let has_files = stored.iter().any(|stored| split_file(stored).1.is_some());
+        let unsorted = Names { stored, guids: Vec::new(), has_files };
         let by_guid = unsorted.iter().any(|name| name.text().is_none());
         unsorted.into_order(by_guid)
     }
@@ -131,11 +160,15 @@ impl Names {
             .collect();
         entries.par_sort_unstable();
 
-        let mut names = Names::default();
+        let mut names = Names { has_files: self.has_files, ..Names::default() };
         let mut new_ids = vec![NameId(0); entries.len()];
         for (guid, stored, old_id) in entries {
             // A bare GUID sorts before the string that it stands for, which then takes its place.
-            if guid.is_some() && names.guids.last() == guid.as_ref() {
+            // So does a string without a file before the same string with one.
+            let lacks_file = |last: &[u8]| self.has_files && last == split_file(&stored).0;
+            if guid.is_some() && names.guids.last() == guid.as_ref()
+                || names.stored.last().is_some_and(|last| lacks_file(last))
+            {
                 names.stored.pop();
                 names.guids.pop();
             }
@@ -159,12 +192,22 @@ impl Names {
     /// The name with this id: its string where that is known.
     #[inline]
     pub fn get(&self, id: NameId) -> Name<'_> {
-        Name::from_stored(&self.stored[id.index()])
+        Name::from_stored(self.without_file(&self.stored[id.index()]))
+    }
+
+    /// The source file of the name with this id, if that is known.
+    pub(crate) fn file(&self, id: NameId) -> Option<&[u8]> {
+        split_file(&self.stored[id.index()]).1
+    }
+
+    #[inline]
+    fn without_file<'a>(&self, stored: &'a [u8]) -> &'a [u8] {
+        if self.has_files { split_file(stored).0 } else { stored }
     }
 
     /// All names, in id order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Name<'_>> {
-        self.stored.iter().map(|stored| Name::from_stored(stored))
+        self.stored.iter().map(|stored| Name::from_stored(self.without_file(stored)))
     }
 
     /// Whether they are in the order of their GUIDs.
@@ -177,7 +220,7 @@ impl Names {
         if self.has_guids() {
             return self.guids.clone();
         }
-        let hashed = Guid::of_all(&self.stored, |stored| stored);
+        let hashed = Guid::of_all(&self.stored, |stored| self.without_file(stored));
         let guid = |(name, hashed)| if let Name::Guid(guid) = name { guid } else { hashed };
         self.iter().zip(hashed).map(guid).collect()
     }

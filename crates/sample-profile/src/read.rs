@@ -20,6 +20,9 @@ pub struct ReadOptions {
     pub discriminator_mask: u32,
     /// How many entries of a symbol list are read.
     pub symbol_limit: usize,
+    /// Keep the source files and timestamps of gcov version 3. Functions of one name then stay
+    /// apart if their files differ, which no other format can hold.
+    pub gcov_origins: bool,
 }
 
 impl Default for ReadOptions {
@@ -28,6 +31,7 @@ impl Default for ReadOptions {
             flow_sensitive: false,
             discriminator_mask: u32::MAX,
             symbol_limit: usize::MAX,
+            gcov_origins: false,
         }
     }
 }
@@ -95,7 +99,7 @@ pub(crate) fn read_into<R: ReadWhole>(
             ));
         }
         if data.starts_with(gcov::MAGIC) {
-            gcov::read(&data, flagless)?
+            gcov::read(&data, flagless, options.gcov_origins)?
         } else {
             binary::read_raw(&data, flagless)?
         }

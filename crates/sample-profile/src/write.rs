@@ -88,6 +88,7 @@ pub enum Dropped {
     Attributes,
     Vtables,
     HighDiscriminatorBits,
+    MetadataUnderContexts,
 }
 
 impl fmt::Display for Dropped {
@@ -100,6 +101,9 @@ impl fmt::Display for Dropped {
             Dropped::Attributes => "the pre-inliner's attributes",
             Dropped::Vtables => "the vtable counts",
             Dropped::HighDiscriminatorBits => "discriminator bits above the 16th",
+            Dropped::MetadataUnderContexts => {
+                "the checksums and attributes of inlinees in contexts"
+            }
         })
     }
 }
@@ -204,11 +208,15 @@ fn check(profile: &Profile, used: &[bool], format: Format) -> Result<(), WriteEr
 }
 
 fn dropped(profile: &Profile, format: Format) -> Vec<Dropped> {
-    if format == Format::Extensible {
-        return Vec::new();
-    }
     let (kind, is_binary) = (profile.kind, format != Format::Text);
-    let any = |has: fn(&Function) -> bool| profile.functions().iter().any(has);
+    let any = |has: fn(&Function) -> bool| profile.functions().par_iter().any(has);
+    if format == Format::Extensible {
+        let has_metadata = |f: &Function| {
+            f.nodes()[1..].iter().any(|node| node.checksum != 0 || node.attributes != Attributes(0))
+        };
+        let is_dropped = kind.context_sensitive && any(has_metadata);
+        return is_dropped.then_some(Dropped::MetadataUnderContexts).into_iter().collect();
+    }
     let has_attributes =
         |f: &Function| f.nodes().iter().any(|node| node.attributes != Attributes(0));
     let is_cut = matches!(format, Format::Gcov(_)) && any(gcov::has_wide_discriminators);

@@ -1,12 +1,11 @@
 //! The sections of an extensible binary file.
 
 use std::borrow::Cow;
-use std::io::Read;
 
 use profile_core::{Cursor, Located};
 use symlist::{Form, Md5Table};
 
-use super::{COMPOSITE_VERSION, EXTENSIBLE, expect_end, read_start};
+use super::{COMPOSITE_VERSION, EXTENSIBLE, expect_end, read_start, zlib};
 use crate::Error;
 use crate::error::{Fault, Result};
 use crate::read::SymbolPlace;
@@ -219,7 +218,7 @@ impl<'data> Container<'data> {
     pub(super) fn payload(&self, section: Section) -> Result<Payload<'data>> {
         let bytes = if section.has(flag::COMPRESSED) {
             Cow::Owned(timing::task("unpack", || {
-                unpack(Cursor::at(self.stored(section), section.offset))
+                zlib::unpack(Cursor::at(self.stored(section), section.offset))
             })?)
         } else {
             Cow::Borrowed(self.stored(section))
@@ -295,27 +294,5 @@ impl Payload<'_> {
     #[inline]
     pub(super) fn position(&self, cursor: &Cursor<'_>) -> usize {
         (cursor.offset() - self.section.offset) as usize
-    }
-}
-
-fn unpack(mut cursor: Cursor<'_>) -> Result<Vec<u8>> {
-    const MAX_LEN: u64 = 4 << 30;
-    /// Memory beyond this many times the packed size is taken only as it is filled.
-    const USUAL_RATIO: u64 = 32;
-
-    let start = cursor.offset();
-    let (len, packed_len) = (cursor.uleb128()?, cursor.uleb128()?);
-    let packed = cursor.bytes(packed_len)?;
-    expect_end(&cursor)?;
-    if len > MAX_LEN {
-        return Err(Fault::at(start, Error::UnpacksTooLarge(len)));
-    }
-    let mut bytes = Vec::with_capacity(len.min(USUAL_RATIO * packed_len) as usize + 1);
-    match flate2::bufread::ZlibDecoder::new(packed).take(len + 1).read_to_end(&mut bytes) {
-        Ok(read) if read as u64 == len => Ok(bytes),
-        Err(error) if error.kind() == std::io::ErrorKind::OutOfMemory => {
-            Err(Fault::at(start, error))
-        }
-        _ => Err(Fault::at(start, Error::DamagedCompression)),
     }
 }

@@ -14,7 +14,7 @@ use profile_core::Cursor;
 use rustc_hash::FxHashMap;
 
 use super::container::{Payload, flag};
-use super::tables::{NO_METADATA, read_u32};
+use super::tables::{NO_METADATA, skip_numbers};
 use super::{COUNTS_BLOCK, entry, expect_end};
 use crate::error::{Fault, Result};
 use crate::{Attributes, Draft, Error, Frame, Location, MAX_DEPTH, NameId, NodeId};
@@ -23,6 +23,16 @@ use crate::{Attributes, Draft, Error, Frame, Location, MAX_DEPTH, NameId, NodeId
 pub(super) struct Keyed<'a> {
     pub(super) payload: &'a Payload<'a>,
     pub(super) starts: Vec<usize>,
+}
+
+impl Keyed<'_> {
+    /// In a table of contexts: the place in the name table of the last frame of `key`.
+    pub(super) fn leaf(&self, key: u64) -> Option<u64> {
+        let mut cursor = Cursor::new(&self.payload.bytes[*self.starts.get(key as usize)?..]);
+        let callers = cursor.uleb128().ok()? - 1;
+        skip_numbers(&mut cursor, 3 * callers).ok()?;
+        cursor.uleb128().ok()
+    }
 }
 
 /// All that the records of one file refer to.
@@ -172,7 +182,7 @@ impl Decoder {
         let (mut node, mut last) = (Some(NodeId::ROOT), NodeId::ROOT);
         loop {
             let checksum = if flags & flag::CHECKSUMS != 0 { cursor.uleb128()? } else { 0 };
-            let attributes = if flags & flag::ATTRIBUTES != 0 { read_u32(&mut cursor)? } else { 0 };
+            let attributes = if flags & flag::ATTRIBUTES != 0 { cursor.uleb128_u32()? } else { 0 };
             if let Some(node) = node {
                 last = node;
                 let node = self.draft.node(node);
@@ -239,7 +249,7 @@ fn read_name(cursor: &mut Cursor<'_>, tables: &Tables<'_>) -> Result<NameId> {
 
 #[inline(always)]
 fn read_location(cursor: &mut Cursor<'_>) -> Result<Location> {
-    Ok(Location::new(read_u32(cursor)?, read_u32(cursor)?))
+    Ok(Location::new(cursor.uleb128_u32()?, cursor.uleb128_u32()?))
 }
 
 /// A location that is not an inlinee's, and so has a limit.

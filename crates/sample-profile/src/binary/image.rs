@@ -3,12 +3,10 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
 use symlist::{Form, SymbolList};
 
 use super::container::flag;
-use super::{Container, EXTENSIBLE, SectionType, push_number, push_start};
+use super::{Container, EXTENSIBLE, SectionType, push_start, zlib};
 
 /// Bytes in the pieces that they were made in, so that none is copied to join them.
 #[derive(Default)]
@@ -82,13 +80,9 @@ impl<'a> Part<'a> {
         if size == 0 {
             return;
         }
-        let mut encoder = ZlibEncoder::new(Vec::new(), Compression::best());
-        let packed = self.payload.write(&mut encoder).and_then(|()| encoder.finish());
-        let packed = packed.expect("writing to memory cannot fail");
-        let mut sizes = Vec::new();
-        push_number(&mut sizes, size);
-        push_number(&mut sizes, packed.len() as u64);
-        self.payload = Image::from_iter([sizes, packed]);
+        let mut plain = Vec::with_capacity(size as usize);
+        std::mem::take(&mut self.payload).write(&mut plain).expect("writing to memory cannot fail");
+        self.payload = Image::from_iter(zlib::pack(&plain));
     }
 }
 

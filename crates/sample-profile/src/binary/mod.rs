@@ -10,6 +10,7 @@ mod image;
 mod read;
 mod tables;
 mod write;
+mod zlib;
 
 use profile_core::Cursor;
 

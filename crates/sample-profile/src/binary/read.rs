@@ -31,12 +31,14 @@ pub(crate) fn read_raw(data: &[u8], sink: Sink<'_>) -> Result<Found> {
     let expected = read_summary(&mut cursor)?.count_of_functions;
     let names = intern(&NameList::read(&mut cursor, 0)?.names, sink);
     let (tables, mut decoder) = (Tables { names, ..Tables::default() }, Decoder::default());
-    let (mut worker, mut found) = (sink.worker(), 0);
-    while !cursor.is_empty() {
+    let found = sink.add_in_turns(|draft| {
+        if cursor.is_empty() {
+            return Ok(false);
+        }
         decoder.read_record(&mut cursor, &tables, false)?;
-        worker.add(&mut decoder.draft);
-        found += 1;
-    }
+        std::mem::swap(draft, &mut decoder.draft);
+        Ok(true)
+    })?;
     // Nothing else marks the end, so a cut between two records would pass.
     if found < expected {
         return Err(cursor.error(Error::FunctionsMissing { expected, found }).into());
@@ -45,11 +47,7 @@ pub(crate) fn read_raw(data: &[u8], sink: Sink<'_>) -> Result<Found> {
 }
 
 fn intern(names: &[Name<'_>], sink: Sink<'_>) -> Vec<NameId> {
-    let intern_all = |names: &[Name<'_>]| {
-        let mut worker = sink.worker();
-        names.iter().map(|&name| worker.intern(name)).collect::<Vec<_>>()
-    };
-    timing::task("names", || names.par_chunks(4096).flat_map_iter(intern_all).collect())
+    sink.intern_all(names, |interner, &name| interner.intern_once(name))
 }
 
 /// The sections that records refer to, unpacked.
@@ -66,12 +64,19 @@ impl Shared<'_> {
         table.read(|cursor| NameList::read(cursor, table.section.flags))
     }
 
+    /// The table of contexts, if keys are contexts.
+    fn contexts(&self) -> Result<Option<Keyed<'_>>> {
+        let table = self.contexts.as_ref().filter(|_| self.kind.context_sensitive);
+        table.map(|payload| Ok(Keyed { payload, starts: index_contexts(payload)? })).transpose()
+    }
+
     /// The tables, as yet without names. Metadata is indexed only as far as `wanted`.
-    fn tables(&self, name_count: usize, wanted: Option<usize>) -> Result<Tables<'_>> {
-        let contexts = self.contexts.as_ref().filter(|_| self.kind.context_sensitive);
-        let contexts =
-            contexts.map(|payload| index_contexts(payload).map(|starts| Keyed { payload, starts }));
-        let contexts = contexts.transpose()?;
+    fn tables<'a>(
+        &'a self,
+        contexts: Option<Keyed<'a>>,
+        name_count: usize,
+        wanted: Option<usize>,
+    ) -> Result<Tables<'a>> {
         let key_count = contexts.as_ref().map_or(name_count, |contexts| contexts.starts.len());
         let metadata = self.metadata.as_ref().map(|payload| {
             let starts = index_metadata(payload, key_count, contexts.is_none(), wanted);
@@ -83,45 +88,53 @@ impl Shared<'_> {
 }
 
 impl<'data> Container<'data> {
-    /// A profile with the top-level record of `name` alone, found through the offset table as a
-    /// compiler does. `None` if it is not found there, or if the keys are contexts.
+    /// A profile with only the top-level records of `name`, under any callers, found through the
+    /// offset table as a compiler does. `None` if there is none.
     pub fn read_function(
         &self,
         name: Name<'_>,
         options: &ReadOptions,
     ) -> std::result::Result<Option<Profile>, Located<Error>> {
         let shared = self.shared()?;
-        if shared.kind.context_sensitive {
-            return Ok(None);
-        }
-        let list = shared.name_list()?;
+        let (list, contexts) = (shared.name_list()?, shared.contexts()?);
         let guid = Name::Guid(name.guid());
-        let (mut places, mut wanted) = (Vec::new(), None);
+        let is_wanted = |key: u64| {
+            let leaf = contexts.as_ref().map_or(Some(key), |contexts| contexts.leaf(key));
+            let found = leaf.and_then(|index| list.names.get(index as usize));
+            found.is_some_and(|&other| other == name || other == guid)
+        };
+        let (mut places, mut keys) = (Vec::new(), Vec::new());
         for (records, table) in self.record_sections() {
             let Some(table) = table else { return Ok(None) };
+            let mut offsets = Vec::new();
             read_offsets(&self.payload(table)?, list.top_level, |key, offset| {
-                if list.names.get(key as usize).is_some_and(|&other| other == name || other == guid)
-                {
-                    places.push((records, offset));
-                    wanted = Some(key as usize).filter(|_| places.len() == 1);
+                if is_wanted(key) {
+                    keys.push(key as usize);
+                    offsets.push(offset);
                 }
             })?;
+            places.extend((!offsets.is_empty()).then_some((records, offsets)));
         }
-        if places.is_empty() {
-            return Ok(None);
-        }
+        let only_key = match keys[..] {
+            [] => return Ok(None),
+            [only] => Some(only),
+            _ => None,
+        };
         // Names keep their places in the file as ids, until it is known which few are needed.
         let names = (0..list.names.len() as u32).map(NameId).collect();
-        let tables = Tables { names, ..shared.tables(list.names.len(), wanted)? };
+        let tables = Tables { names, ..shared.tables(contexts, list.names.len(), only_key)? };
         let (builder, mut decoder) = (Builder::default(), Decoder::default());
         let mut worker = builder.sink().masked(options, shared.kind.flow_sensitive).worker();
-        for (section, offset) in places {
+        for (section, offsets) in places {
             let records = self.payload(section)?;
             let is_composite = section.section_type == SectionType::COMPOSITE_RECORDS;
-            let part = start_of(offset, &records)?..records.bytes.len();
-            records.read_part(part, |cursor| decoder.read_record(cursor, &tables, is_composite))?;
-            decoder.draft.rename(|id| worker.intern(list.names[id.index()]));
-            worker.add(&mut decoder.draft);
+            for offset in offsets {
+                let part = start_of(offset, &records)?..records.bytes.len();
+                records
+                    .read_part(part, |cursor| decoder.read_record(cursor, &tables, is_composite))?;
+                decoder.draft.rename(|id| worker.intern(list.names[id.index()]));
+                worker.add(&mut decoder.draft);
+            }
         }
         drop(worker);
         Ok(Some(builder.finish(shared.kind)))
@@ -136,7 +149,7 @@ impl<'data> Container<'data> {
         let shared = self.shared()?;
         let list = shared.name_list()?;
         let names = (0..list.names.len() as u32).map(NameId).collect();
-        let tables = Tables { names, ..shared.tables(list.names.len(), None)? };
+        let tables = Tables { names, ..shared.tables(shared.contexts()?, list.names.len(), None)? };
         let mut decoder = Decoder::default();
         for section in self.filled().filter(|s| s.section_type == SectionType::COMPOSITE_RECORDS) {
             self.payload(section)?.read(|cursor| {
@@ -156,7 +169,8 @@ impl<'data> Container<'data> {
         let shared = self.shared()?;
         let sink = sink.masked(options, shared.kind.flow_sensitive);
         let list = shared.name_list()?;
-        let index = || timing::task("index", || shared.tables(list.names.len(), None));
+        let index =
+            || timing::task("index", || shared.tables(shared.contexts()?, list.names.len(), None));
         let (tables, names) = rayon::join(index, || intern(&list.names, sink));
         let tables = Tables { names, ..tables? };
 

@@ -4,7 +4,7 @@ use profile_core::{Cursor, CursorError, Guid};
 
 use super::container::{Payload, flag};
 use super::{entry, push_number};
-use crate::error::{Fault, Result};
+use crate::error::Result;
 use crate::{Error, MAX_DEPTH, Name, Summary, SummaryEntry};
 
 /// A file's name table.
@@ -129,7 +129,7 @@ pub(super) fn read_summary(cursor: &mut Cursor<'_>) -> Result<Summary> {
         entries: Vec::new(),
     };
     for _ in 0..cursor.uleb128()? {
-        let cutoff = read_u32(cursor)?;
+        let cutoff = cursor.uleb128_u32()?;
         let (min_count, count_of_lines) = (cursor.uleb128()?, cursor.uleb128()?);
         summary.entries.push(SummaryEntry { cutoff, min_count, count_of_lines });
     }
@@ -145,15 +145,9 @@ pub(super) fn push_summary(out: &mut Vec<u8>, summary: &Summary) {
     }
 }
 
-#[inline]
-pub(super) fn read_u32(cursor: &mut Cursor<'_>) -> Result<u32> {
-    let offset = cursor.offset();
-    u32::try_from(cursor.uleb128()?).map_err(|_| Fault::at(offset, CursorError::NumberTooLarge))
-}
-
 /// Passes over `count` numbers by counting their last bytes, eight bytes at a time.
 #[inline]
-fn skip_numbers(cursor: &mut Cursor<'_>, mut count: u64) -> Result<()> {
+pub(super) fn skip_numbers(cursor: &mut Cursor<'_>, mut count: u64) -> Result<()> {
     const HIGH_BITS: u64 = u64::from_le_bytes([0x80; 8]);
     const LOW_BITS: u64 = u64::from_le_bytes([1; 8]);
     while count > 0 {
@@ -183,7 +177,7 @@ mod tests {
     fn skipping_ends_where_reading_does() {
         let mut bytes = Vec::new();
         (0..200u64).for_each(|n| {
-            push_number(&mut bytes, if n % 3 == 0 { 1 << (n % 64) } else { n % 150 })
+            push_number(&mut bytes, if n % 3 == 0 { 1 << (n % 64) } else { n % 150 });
         });
         let mut read = Cursor::new(&bytes);
         for count in 0..200 {

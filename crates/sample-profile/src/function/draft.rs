@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::mem::take;
+use std::num::NonZeroU64;
 
 use profile_core::count::{Adder, Weight};
 use profile_core::names::NameId;
@@ -27,6 +28,7 @@ pub struct Draft {
     pub callers: Vec<Frame>,
     /// How often the function was entered.
     pub head: u64,
+    pub(crate) timestamp: Option<NonZeroU64>,
     nodes: Vec<DraftNode>,
     lines: Vec<Linked<Line>>,
     targets: Vec<Linked<Target>>,
@@ -60,7 +62,7 @@ impl Draft {
     #[inline]
     pub fn start(&mut self, name: NameId) {
         self.callers.clear();
-        self.head = 0;
+        (self.head, self.timestamp) = (0, None);
         self.nodes.clear();
         self.lines.clear();
         self.targets.clear();
@@ -118,7 +120,7 @@ impl Draft {
     ) {
         self.start(function.name());
         self.callers.extend_from_slice(&function.callers);
-        self.head = function.head;
+        (self.head, self.timestamp) = (function.head, function.timestamp);
         self.copy_counts(NodeId::ROOT, function.root());
         self.copy_inlinees(NodeId::ROOT, function, keep);
     }
@@ -217,7 +219,7 @@ impl Draft {
     pub(crate) fn finish(&mut self, out: &mut Function, adder: &mut Adder) {
         out.clear();
         out.callers.extend_from_slice(&self.callers);
-        out.head = self.head;
+        (out.head, out.timestamp) = (self.head, self.timestamp);
         let (mut pending, mut twins) = (take(&mut self.pending), take(&mut self.twins));
         pending.push(NodeId::ROOT.0);
         while let Some(first) = pending.pop() {
@@ -252,10 +254,10 @@ impl Draft {
     pub(crate) fn build(&mut self, adder: &mut Adder) -> Function {
         let mut function = Function {
             callers: Vec::with_capacity(self.callers.len()),
-            head: 0,
             nodes: Vec::with_capacity(self.nodes.len()),
             lines: Vec::with_capacity(self.lines.len()),
             targets: Vec::with_capacity(self.targets.len()),
+            ..Function::default()
         };
         self.finish(&mut function, adder);
         function

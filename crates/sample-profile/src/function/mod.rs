@@ -10,10 +10,12 @@ mod sum;
 mod versions;
 
 use std::cmp::Ordering;
+use std::num::NonZeroU64;
 use std::ops::{BitOrAssign, Range};
 
 use profile_core::count::Adder;
 use profile_core::names::NameId;
+use profile_core::prefetch;
 
 pub use self::draft::{Draft, NodeId};
 pub use self::listing::Item;
@@ -167,6 +169,7 @@ impl Counted for Target {
 pub struct Function {
     callers: Vec<Frame>,
     head: u64,
+    timestamp: Option<NonZeroU64>,
     /// In preorder, with siblings by [`Node::key`].
     nodes: Vec<Node>,
     /// Node by node, each node's by location.
@@ -350,6 +353,21 @@ impl Function {
         self.callers.len() + self.nodes.len() + self.lines.len() + self.targets.len()
     }
 
+    /// Itself, with the start of each array on its way into the cache.
+    #[inline]
+    pub(crate) fn prefetched(&self) -> &Function {
+        prefetch(&self.callers);
+        prefetch(&self.nodes);
+        prefetch(&self.lines);
+        prefetch(&self.targets);
+        self
+    }
+
+    /// When it was first sampled, which only version 3 of GCC's format records.
+    pub(crate) fn timestamp(&self) -> Option<NonZeroU64> {
+        self.timestamp
+    }
+
     pub(crate) fn set_head(&mut self, head: u64) {
         self.head = head;
     }
@@ -375,8 +393,10 @@ impl Function {
         self.nodes.iter_mut().map(|node| &mut node.attributes)
     }
 
-    /// Keeps only the innermost `count` callers.
+    /// Keeps only the innermost `count` callers. The attributes go, since they spoke of one context
+    /// and this is now to stand for many.
     pub(crate) fn keep_callers(&mut self, count: usize) {
+        self.nodes[0].attributes = Attributes::default();
         self.callers.drain(..self.callers.len().saturating_sub(count));
     }
 

@@ -55,6 +55,7 @@ impl Function {
     /// Adds the counts of `other`, whatever its name and context.
     pub(super) fn add(&mut self, other: &Function, scratch: &mut Function, adder: &mut Adder) {
         adder.add(&mut self.head, other.head);
+        self.timestamp = self.timestamp.into_iter().chain(other.timestamp).min();
         scratch.clear();
         scratch.push_sum(self.root(), other.root(), adder);
         // Both trees are in preorder. Of two nodes at different depths the deeper comes first, and

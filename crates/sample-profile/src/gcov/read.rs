@@ -1,8 +1,10 @@
 //! Reading GCC's files.
 
+use std::num::NonZeroU64;
+
 use profile_core::Cursor;
 
-use super::{CALL_TARGETS, FUNCTIONS_TAG, GcovVersion, MAGIC, NAMES_TAG, SUMMARY_TAG};
+use super::{CALL_TARGETS, FUNCTIONS_TAG, GcovVersion, MAGIC, NAMES_TAG, NO_FILE, SUMMARY_TAG};
 use crate::binary::entry;
 use crate::builder::Sink;
 use crate::error::{Fault, Result};
@@ -10,7 +12,7 @@ use crate::read::Found;
 use crate::{Draft, Error, Location, MAX_DEPTH, Name, NameId, NodeId, Unread};
 
 /// What follows the functions is passed over, as by every compiler: it holds no samples.
-pub(crate) fn read(data: &[u8], sink: Sink<'_>) -> Result<Found> {
+pub(crate) fn read(data: &[u8], sink: Sink<'_>, keep_origins: bool) -> Result<Found> {
     let mut cursor = Cursor::new(data);
     let version = read_version(&mut cursor)?;
     let is_v3 = version == GcovVersion::V3;
@@ -23,28 +25,39 @@ pub(crate) fn read(data: &[u8], sink: Sink<'_>) -> Result<Found> {
 
     expect_tag(&mut cursor, NAMES_TAG, "the table of names is missing")?;
     let _length = cursor.u32_le()?;
-    let files = if is_v3 { cursor.u32_le()? } else { 0 };
-    for _ in 0..files {
-        read_string(&mut cursor, version)?;
+    let mut files = Vec::new();
+    for _ in 0..if is_v3 { cursor.u32_le()? } else { 0 } {
+        files.push(read_string(&mut cursor, version)?);
     }
-    let (mut worker, mut names) = (sink.worker(), Vec::new());
+    let mut table = Vec::new();
     for _ in 0..cursor.u32_le()? {
-        names.push(worker.intern(Name::parse(read_string(&mut cursor, version)?)));
-        cursor.bytes(if is_v3 { 4 } else { 0 })?;
+        let name = Name::parse(read_string(&mut cursor, version)?);
+        let offset = cursor.offset();
+        let file = match if is_v3 { cursor.u32_le()? } else { NO_FILE } {
+            NO_FILE => None,
+            index => Some(entry(&files, "source file", index.into(), offset)?),
+        };
+        table.push((name, file.filter(|_| keep_origins)));
     }
+    let names =
+        sink.intern_all(&table, |interner, &(name, file)| interner.intern_in_file(name, file));
 
     expect_tag(&mut cursor, FUNCTIONS_TAG, "the functions are missing")?;
     let (_length, count) = (cursor.u32_le()?, cursor.u32_le()?);
-    let (mut draft, mut has_origins) = (Draft::default(), files > 0);
-    for _ in 0..count {
+    let (mut records, mut has_origins) = (0..count, !files.is_empty());
+    sink.add_in_turns(|draft| {
+        if records.next().is_none() {
+            return Ok(false);
+        }
         let head = cursor.u64_le()?;
-        has_origins |= is_v3 && cursor.u64_le()? != 0;
+        let timestamp = NonZeroU64::new(if is_v3 { cursor.u64_le()? } else { 0 });
+        has_origins |= timestamp.is_some();
         draft.start(read_name(&mut cursor, &names, Cursor::u32_le)?);
-        draft.head = head;
-        read_tree(&mut cursor, &names, &mut draft)?;
-        worker.add(&mut draft);
-    }
-    let unread = has_origins.then_some(Unread::GcovOrigins).into_iter().collect();
+        (draft.head, draft.timestamp) = (head, timestamp.filter(|_| keep_origins));
+        read_tree(&mut cursor, &names, draft).map(|()| true)
+    })?;
+    let unread =
+        (has_origins && !keep_origins).then_some(Unread::GcovOrigins).into_iter().collect();
     Ok(Found { has_records: count > 0, unread, ..Found::default() })
 }
 

@@ -7,7 +7,7 @@ use super::{
     WORKING_SET_TAG,
 };
 use crate::binary::{Image, encode_all};
-use crate::{Draft, Function, Location, Profile, Summary, by_frequency};
+use crate::{Draft, Function, Location, NameId, Profile, Summary, by_frequency};
 
 const DISCRIMINATOR_MASK: u32 = 0xffff;
 
@@ -34,8 +34,7 @@ pub(crate) fn encode(
     let push = |function: &&Function, out: &mut Vec<u8>, inlinees: &mut Vec<u32>| {
         out.extend(function.head().to_le_bytes());
         if version == GcovVersion::V3 {
-            let timestamp = 0u64;
-            out.extend(timestamp.to_le_bytes());
+            out.extend(function.timestamp().map_or(0, u64::from).to_le_bytes());
         }
         if has_wide_discriminators(function) {
             // GCC keeps only the last of two lines at one position, so they are added up here.
@@ -76,32 +75,43 @@ fn push_names(
     used: &[bool],
     version: GcovVersion,
 ) -> Vec<u32> {
-    let (mut table, mut indices) = (vec![&b""[..]], vec![0; used.len()]);
+    let (mut table, mut indices) = (vec![(&b""[..], None)], vec![0; used.len()]);
     for (id, name) in profile.names().iter().enumerate().filter(|&(id, _)| used[id]) {
         if let Some(text @ [_, ..]) = name.text() {
             indices[id] = table.len() as u32;
-            table.push(text);
+            table.push((text, profile.names().file(NameId(id as u32))));
         }
     }
-    let padded_words = |name: &[u8]| name.len() / 4 + 1;
-    let words = 1 + table.iter().map(|name| 1 + padded_words(name)).sum::<usize>();
+    let words = 1 + table.iter().map(|(name, _)| 1 + padded_words(name)).sum::<usize>();
     push_words(out, [NAMES_TAG, words as u32]);
+    let mut files: Vec<_> = table.iter().filter_map(|&(_, file)| file).collect();
+    files.sort_unstable();
+    files.dedup();
     if version == GcovVersion::V3 {
-        let files = 0;
-        push_words(out, [files]);
+        push_words(out, [files.len() as u32]);
+        files.iter().for_each(|file| push_string(out, file, version));
     }
     push_words(out, [table.len() as u32]);
-    for name in table {
-        let (count, unit) =
-            if version.pads_strings() { (padded_words(name), 4) } else { (name.len() + 1, 1) };
-        push_words(out, [count as u32]);
-        out.extend_from_slice(name);
-        out.resize(out.len() + count * unit - name.len(), 0);
+    for (name, file) in table {
+        push_string(out, name, version);
         if version == GcovVersion::V3 {
-            push_words(out, [NO_FILE]);
+            let index = file.and_then(|file| files.binary_search(&file).ok());
+            push_words(out, [index.map_or(NO_FILE, |index| index as u32)]);
         }
     }
     indices
+}
+
+fn push_string(out: &mut Vec<u8>, text: &[u8], version: GcovVersion) {
+    let (count, unit) =
+        if version.pads_strings() { (padded_words(text), 4) } else { (text.len() + 1, 1) };
+    push_words(out, [count as u32]);
+    out.extend_from_slice(text);
+    out.resize(out.len() + count * unit - text.len(), 0);
+}
+
+fn padded_words(text: &[u8]) -> usize {
+    text.len() / 4 + 1
 }
 
 fn push_tree(out: &mut Vec<u8>, function: &Function, indices: &[u32], inlinees: &mut Vec<u32>) {

@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
-use profile_core::digits::push_decimal;
-use profile_core::text::excerpt;
+use bstr::ByteSlice;
+use profile_core::digits::{decimal, push_decimal};
+use profile_core::text::{excerpt, push_spaces};
+use rayon::prelude::*;
 
 use crate::write::write_each;
 use crate::{
@@ -28,17 +30,59 @@ pub(crate) fn write(
 /// Fails for a name that would be read back as something else.
 pub(crate) fn check_names(profile: &Profile, used: &[bool]) -> Result<(), WriteError> {
     let names = profile.names();
-    let breaks_line = |text: &&[u8]| memchr::memchr(b'\n', text).is_some();
-    let broken = names
-        .iter()
-        .zip(used)
-        .filter_map(|(name, &used)| name.text().filter(|_| used))
-        .find(breaks_line);
-    let keys = profile.functions().iter().filter(|_| !profile.kind.context_sensitive);
-    let mut keys = keys.filter_map(|function| names.get(function.name()).text());
-    match broken.or_else(|| keys.find(|text| matches!(text, [b' ' | b'\t' | b'#' | b'[', ..]))) {
+    let is_odd = |text: &[u8]| {
+        !matches!(text, [b'_' | b'a'..=b'z' | b'A'..=b'Z', ..])
+            || memchr::memchr2(b' ', b'\n', text).is_some()
+    };
+    let mut in_use =
+        names.iter().zip(used).filter_map(|(name, &used)| name.text().filter(|_| used));
+    if !in_use.any(is_odd) {
+        return Ok(());
+    }
+    let key_role = if profile.kind.context_sensitive { Role::Frame } else { Role::Key };
+    let first_misread = |function: &Function| {
+        let keys = function.callers().iter().map(|frame| frame.name).chain([function.name()]);
+        let inlinees = function.nodes()[1..].iter().map(|node| (node.name, Role::Inlinee));
+        let targets = function.targets().iter().map(|target| (target.name, Role::Target));
+        let mut uses = keys.map(|name| (name, key_role)).chain(inlinees).chain(targets);
+        uses.find_map(|(name, role)| names.get(name).text().filter(|text| role.misreads(text)))
+    };
+    match profile.functions().par_iter().find_map_first(first_misread) {
         Some(name) => Err(WriteError::NameInText(excerpt(name))),
         None => Ok(()),
+    }
+}
+
+/// Where a name stands. Text has no quoting, so each place rules out other names.
+#[derive(Clone, Copy)]
+enum Role {
+    Key,
+    Frame,
+    Inlinee,
+    Target,
+}
+
+impl Role {
+    fn misreads(self, name: &[u8]) -> bool {
+        let starts_with_count = |text| matches!(decimal(text), Some((_, [b' ', ..])));
+        let starts_with_space = name.first().is_some_and(u8::is_ascii_whitespace);
+        name.contains(&b'\n')
+            || match self {
+                Role::Key => starts_with_space || matches!(name, [b'#' | b'[', ..]),
+                Role::Frame => {
+                    name.contains_str(" @ ")
+                        || matches!(name.rsplit_once_str(":"), Some((_, [b'0'..=b'9' | b'-', ..])))
+                }
+                Role::Inlinee => {
+                    starts_with_space
+                        || starts_with_count(name)
+                        || name.starts_with(b"vtables ")
+                        || matches!(name, [b'[', .., b']'])
+                }
+                Role::Target => {
+                    starts_with_space || name.split_str(":").skip(1).any(starts_with_count)
+                }
+            }
     }
 }
 
@@ -122,7 +166,7 @@ impl Printer<'_> {
     #[inline]
     fn push_metadata(&mut self, Instance { node, .. }: Instance<'_>) {
         let mut push = |key: &[u8], value: u64| {
-            self.out.resize(self.out.len() + node.depth() + 1, b' ');
+            push_spaces(self.out, node.depth() + 1);
             self.out.extend_from_slice(key);
             push_decimal(self.out, value);
             self.out.push(b'\n');
@@ -137,7 +181,7 @@ impl Printer<'_> {
 
     #[inline]
     fn start_line(&mut self, indent: usize, location: Location) {
-        self.out.resize(self.out.len() + indent, b' ');
+        push_spaces(self.out, indent);
         location.push_to(self.out);
         self.out.extend_from_slice(b": ");
     }

@@ -1,7 +1,7 @@
 //! Merging and trimming cold contexts.
 
+use crate::Profile;
 use crate::profile::settle;
-use crate::{Attributes, Profile};
 
 /// What to do with the records whose total is below a threshold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,15 +26,12 @@ impl Profile {
     /// Merges or trims the cold records. Trimming also drops the cold functions of a profile that
     /// has no contexts.
     pub fn reduce_cold(&mut self, cold: ColdContexts) {
-        let Some(callers) = cold.callers_kept(0) else {
+        let Some(callers) = cold.callers_kept(0).filter(|_| self.kind.context_sensitive) else {
             return self.functions.retain(|f| !cold.trim || f.total() >= cold.threshold);
         };
         let mut cut: Vec<_> =
             self.functions.extract_if(.., |f| f.total() < cold.threshold).collect();
-        for function in &mut cut {
-            function.keep_callers(callers);
-            function.attributes_mut().take(1).for_each(|own| *own = Attributes::default());
-        }
+        cut.iter_mut().for_each(|function| function.keep_callers(callers));
         let mut merged = settle(cut, &mut self.losses);
         if cold.trim {
             merged.retain(|f| {

@@ -64,12 +64,10 @@ impl Profile {
     /// come to have the same key add up.
     pub fn rename<'a>(&mut self, new_name: impl Fn(NameId) -> Option<Name<'a>>) {
         let table = NameTable::default();
-        let mut interner = NameInterner::new(&table);
-        let intern = |(old, id)| match new_name(NameId(id)) {
-            Some(new) => interner.intern(new),
-            None => interner.intern(old),
-        };
-        let interned: Vec<NameId> = self.names.iter().zip(0..).map(intern).collect();
+        let interner = NameInterner::new(&table);
+        let intern =
+            |(old, id)| interner.intern_in_file(new_name(id).unwrap_or(old), self.names.file(id));
+        let interned: Vec<NameId> = self.names.iter().zip((0..).map(NameId)).map(intern).collect();
         drop(interner);
         let (names, sorted) = Names::sort(table);
         let new_ids: Vec<NameId> = interned.iter().map(|id| sorted[id.index()]).collect();

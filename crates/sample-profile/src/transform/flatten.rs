@@ -35,11 +35,11 @@ impl Profile {
     pub(crate) fn without_contexts(&self, losses: &mut Losses) -> Vec<Function> {
         let leaves = self.functions.iter().map(|function| (&function.nodes()[0], function));
         add_up_by_name(leaves.collect(), losses, |contexts, adder| {
-            let (mut first, mut scratch) = (contexts[0].clone(), Function::default());
-            first.keep_callers(0);
-            let mut sum = Sum::new(first);
+            let (mut sum, mut scratch) = (Sum::new(contexts[0].clone()), Function::default());
             contexts[1..].iter().for_each(|context| sum.add(context, &mut scratch, adder));
-            sum.finish(&mut scratch, adder)
+            let mut function = sum.finish(&mut scratch, adder);
+            function.keep_callers(0);
+            function
         })
     }
 
@@ -101,6 +101,9 @@ impl<'a> Calls<'a> {
     /// Adds the node at `index` to the root of `draft`, with a call for each of its inlinees.
     fn add_outlined(&self, index: usize, draft: &mut Draft, adder: &mut Adder) {
         let instance: Instance<'_> = self.function.instance(index);
+        if index == 0 {
+            draft.timestamp = self.function.timestamp();
+        }
         let before = *draft.node(NodeId::ROOT);
         draft.copy_counts(NodeId::ROOT, instance);
         let mut total = instance.node.total;

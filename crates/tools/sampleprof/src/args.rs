@@ -75,6 +75,7 @@ impl CommonArgs {
             flow_sensitive: self.profile_isfs,
             discriminator_mask: u32::MAX >> (u32::BITS - self.fs_discriminator_pass as u32),
             symbol_limit: 0,
+            gcov_origins: false,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use profile_core::names::without_suffixes;
 use profile_core::text::{needs_escaping, push_escaped};
 use rayon::prelude::*;
 use sample_profile::{Function, Name, NameId, Names};
@@ -40,11 +41,16 @@ impl<'a> Labels<'a> {
 fn spell(name: Name<'_>, demangle: bool) -> Cow<'_, [u8]> {
     match name {
         Name::Guid(_) => name.to_string().into_bytes().into(),
-        Name::Text(text) => match demangle.then(|| tool_cli::demangle(text)).flatten() {
+        Name::Text(text) => match demangle.then(|| source_name(text)).flatten() {
             Some(demangled) => demangled.into_bytes().into(),
             None => text.into(),
         },
     }
+}
+
+/// The 39 digits that make a static function's name unique are not in its source.
+fn source_name(name: &[u8]) -> Option<String> {
+    tool_cli::demangle(without_suffixes(name, &[".__uniq."]))
 }
 
 fn quote(mut label: Cow<'_, [u8]>, quoting: Quoting) -> Cow<'_, [u8]> {

@@ -9,7 +9,7 @@ use anyhow::ensure;
 use bstr::ByteSlice;
 use sample_profile::overlap::{Measures, Overlap, Pair, Shared, overlap, ratio};
 use sample_profile::{Function, Kind, Name, Profile, Summary};
-use tool_cli::{Source, UsageError};
+use tool_cli::Source;
 
 use crate::args::CommonArgs;
 use crate::input::{Input, Loaded};
@@ -60,9 +60,7 @@ Examples:
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let (output, paths) = (args.common.output()?, [&args.base, &args.test]);
-    if paths.iter().all(|path| path.as_os_str() == "-") {
-        return Err(UsageError("standard input (-) can be read only once".into()).into());
-    }
+    Source::check_stdin_once(paths)?;
     let names = paths.map(|path| Source::name(path));
     let load = |path| Input::open(path)?.load(&args.common.read_options());
     let (base, test) =

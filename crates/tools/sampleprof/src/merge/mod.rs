@@ -11,7 +11,7 @@ use anyhow::bail;
 use profile_core::count::Weight;
 use profile_core::text::first_few;
 use profile_core::{InputId, Inputs};
-use sample_profile::{MergeOptions, Profile, ReadOptions};
+use sample_profile::{Format, GcovVersion, MergeOptions, Profile, ReadOptions};
 use symlist::{SymbolList, Union};
 use tool_cli::{InputList, Output, Source, warn};
 
@@ -35,8 +35,9 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
         true => 0,
         false => args.symbols.profile_symbol_list_cutoff.unwrap_or(usize::MAX),
     };
+    let gcov_origins = write_options.format == Format::Gcov(GcovVersion::V3);
     let options = MergeOptions {
-        read: ReadOptions { symbol_limit, ..args.common.read_options() },
+        read: ReadOptions { symbol_limit, gcov_origins, ..args.common.read_options() },
         skip_damaged: args.failure_mode != FailureMode::Any,
         hash_symbols: write_options.md5_symbols,
     };
@@ -65,7 +66,9 @@ fn add_symbols(profile: &mut Profile, extra: SymbolList<'static>) {
     if profile.symbols.is_empty() {
         profile.symbols = extra;
     } else if !extra.is_empty() {
-        let mut union = Union::default();
+        // An MD5 list stays one, even if the extra names happen to cover it.
+        let is_md5 = !profile.symbols.unnamed().is_empty();
+        let mut union = if is_md5 { Union::of_guids() } else { Union::default() };
         union.add(&mem::take(&mut profile.symbols));
         union.add(&extra);
         profile.symbols = union.finish();

@@ -3,6 +3,7 @@
 use std::io;
 
 use profile_core::digits::push_decimal;
+use profile_core::text::push_spaces;
 use sample_profile::{Function, Instance, Location, NameId, Step, by_frequency, write_each};
 use tool_cli::Writer;
 
@@ -94,6 +95,7 @@ impl Printer<'_> {
         self.labels.push(self.out, name);
     }
 
+    #[inline(always)]
     fn push_number(&mut self, key: &str, value: u64) {
         self.push_key(key);
         push_decimal(self.out, value);
@@ -114,6 +116,7 @@ impl Printer<'_> {
         (self.level, self.is_first) = (self.level + 1, true);
     }
 
+    #[inline(always)]
     fn close(&mut self, brackets: &[u8]) {
         for &bracket in brackets {
             self.level -= 1;
@@ -122,6 +125,7 @@ impl Printer<'_> {
         }
     }
 
+    #[inline(always)]
     fn push_key(&mut self, key: &str) {
         self.start_item();
         self.out.push(b'"');
@@ -138,6 +142,6 @@ impl Printer<'_> {
 
     fn start_line(&mut self) {
         self.out.push(b'\n');
-        self.out.resize(self.out.len() + 2 * self.level, b' ');
+        push_spaces(self.out, 2 * self.level);
     }
 }

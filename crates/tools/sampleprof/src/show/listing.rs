@@ -3,6 +3,7 @@
 use std::io;
 
 use profile_core::digits::push_decimal;
+use profile_core::text::push_spaces;
 use sample_profile::{Function, Instance, Item, Location, Target, by_frequency, write_each};
 use tool_cli::Writer;
 
@@ -108,7 +109,7 @@ impl Printer<'_> {
 
     #[inline(always)]
     fn push_at(&mut self, indent: usize, text: &str) {
-        self.out.resize(self.out.len() + indent, b' ');
+        push_spaces(self.out, indent);
         self.push(text);
     }
 

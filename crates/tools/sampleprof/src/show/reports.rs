@@ -31,7 +31,7 @@ pub(super) fn composite_blocks(container: &Container<'_>) -> Result<String, Loca
     container.for_each_composite(|name, blocks| {
         text += &format!("Function: {name}\n");
         blocks.iter().for_each(|(block_type, size)| {
-            text += &format!("  Type: {block_type}, Size: {size}\n")
+            text += &format!("  Type: {block_type}, Size: {size}\n");
         });
     })?;
     Ok(text)
