@@ -3,6 +3,8 @@
 // A test that cannot set itself up should fail on the spot.
 #![allow(clippy::unwrap_used)]
 
+pub mod sample;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

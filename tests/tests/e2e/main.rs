@@ -8,4 +8,5 @@ mod manual;
 mod merge_fdata;
 mod probe_dump;
 mod profsym;
+mod sampleprof;
 mod symbolize;

@@ -1,0 +1,117 @@
+//! `sampleprof show`.
+
+use std::fs;
+
+use sample_profile::{Container, SectionType};
+use serde_json::{Value, json};
+
+use super::{CONTEXTS, EXAMPLE, inputs};
+
+fn show(options: &str, profile: &str) -> String {
+    inputs(&[profile]).run(&format!("sampleprof show {options} a")).succeeds()
+}
+
+const MAIN: &str = "\
+Function: main: 1000, 10, 2 sampled lines
+Samples collected in the function's body {
+  1: 300
+  3: 200, calls: leaf:200 bar:1
+}
+Samples collected in inlined callsites {
+  2: inlined callee: foo: 500, 0, 1 sampled lines
+    Samples collected in the function's body {
+      1: 500
+    }
+    No inlined callsites in this function
+}
+";
+
+#[test]
+fn one_function_is_found_in_every_layout() {
+    let sandbox = inputs(&[EXAMPLE]);
+    for layout in ["--text", "--binary", "", "--split-layout", "--extbinary-composite-prof"] {
+        let script = format!("sampleprof merge {layout} a | sampleprof show --function=main -");
+        assert_eq!(sandbox.run(&script).succeeds(), MAIN);
+    }
+    for layout in ["--compress-all-sections", "--md5-indexed-tables --split-layout"] {
+        let script =
+            format!("sampleprof merge --use-md5 {layout} a | sampleprof show --function=leaf -");
+        assert!(sandbox.run(&script).succeeds().contains(": 100, 5, 1 sampled lines"));
+    }
+}
+
+#[test]
+fn one_function_is_all_that_is_decoded() {
+    for (profile, function) in [(EXAMPLE, "main"), (CONTEXTS, "f")] {
+        let sandbox = inputs(&[profile]);
+        sandbox.run("sampleprof merge a -o out").succeeds();
+        let mut file = fs::read(sandbox.path("out")).unwrap();
+        let sections = Container::new(&file).unwrap().unwrap().sections().to_vec();
+        let records = sections.iter().find(|at| at.section_type == SectionType::RECORDS).unwrap();
+        file[(records.offset + records.size) as usize - 1] = 0xff;
+        sandbox.write("out", file);
+        sandbox.run("sampleprof show out").fails(1, &["out"]);
+        let shown = sandbox.run(&format!("sampleprof show --function={function} out")).succeeds();
+        assert_eq!(shown, show(&format!("--function={function}"), profile));
+    }
+}
+
+#[test]
+fn a_function_comes_with_all_its_contexts() {
+    let keys = |wanted: &str| {
+        let shown = show(&format!("--function='{wanted}'"), CONTEXTS);
+        let headings = shown.lines().filter_map(|line| line.strip_prefix("Function: "));
+        headings.map(|heading| heading.split_once(": ").unwrap().0.to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(keys("g"), ["main:2 @ g", "main:2 @ f:2 @ g"]);
+    assert_eq!(keys("[main:2 @ g]"), ["main:2 @ g"]);
+}
+
+#[test]
+fn a_missing_function_fails_with_near_names() {
+    let sandbox = inputs(&[&format!("{EXAMPLE}_ZN2ns4walkEv:1:0\n")]);
+    sandbox.run("sampleprof merge a -o out").succeeds();
+    for (wanted, hint) in [
+        ("mian", "near names: main"),
+        ("ns::walk", "near names: _ZN2ns4walkEv"),
+        ("foo", "only inlined, into main"),
+        ("nothing", "none with a name like it"),
+    ] {
+        sandbox.run(&format!("sampleprof show --function={wanted} out")).fails(1, &["out", hint]);
+    }
+}
+
+#[test]
+fn json_is_json() {
+    let shown: Value =
+        serde_json::from_str(&show("--json", "\"f\\:3:1\n 1.2: 2 g:2\n 2: h:1\n")).unwrap();
+    let calls = [json!({"function": "g", "samples": 2})];
+    let body = [json!({"line": 1, "discriminator": 2, "samples": 2, "calls": calls})];
+    let sites = [json!({"line": 2, "samples": [{"name": "h", "total": 1}]})];
+    assert_eq!(
+        shown,
+        json!([{"name": "\"f\\", "total": 3, "head": 1, "body": body, "callsites": sites}])
+    );
+}
+
+#[test]
+fn folded_stacks_hold_each_sample_once() {
+    assert_eq!(show("--show-format=folded", EXAMPLE), "main;foo 500\nmain 500\nleaf 100\n");
+    let contexts = "main 300\nmain;f 160\nmain;g 50\nmain;f;g 10\n";
+    assert_eq!(show("--show-format=folded", CONTEXTS), contexts);
+}
+
+#[test]
+fn names_are_demangled_on_request_and_stay_text() {
+    let profile = "_ZN2ns4walkEi.__uniq.7:2:0\n 1: a;b\x1b[0m:1\n";
+    let folded = show("--show-format=folded --demangle", profile);
+    assert_eq!(folded, "ns::walk(int);a:b\\x1b[0m 1\nns::walk(int) 1\n");
+    assert!(show("", profile).starts_with("Function: _ZN2ns4walkEi.__uniq.7:"));
+}
+
+#[test]
+fn the_hot_list_has_the_largest_count_and_the_entry_estimate() {
+    let shown = show("--topn=1", EXAMPLE);
+    let row: Vec<_> = shown.lines().last().unwrap().split_whitespace().collect();
+    assert_eq!(row, ["1000", "(90.91%)", "500", "300", "main"]);
+}
