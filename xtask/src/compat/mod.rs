@@ -12,7 +12,8 @@ use crate::shell::{Shell, Toolchains};
 type Check = (&'static str, fn(&Shell<'_>) -> Result<()>);
 
 /// The checks of each tool.
-const CHECKS: &[&[Check]] = &[merge_fdata::CHECKS, profsym::CHECKS, sampleprof::CHECKS, symbolize::CHECKS];
+const CHECKS: &[&[Check]] =
+    &[merge_fdata::CHECKS, profsym::CHECKS, sampleprof::CHECKS, symbolize::CHECKS];
 
 pub(crate) fn run(prefixes: &[String]) -> Result<()> {
     let is_wanted =
