@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use gimli::{
-    AttributeValue, DebuggingInformationEntry, EntriesRaw, UnitOffset, UnitRef, constants,
+    Abbreviation, AttributeValue, DebuggingInformationEntry, EntriesRaw, Reader as _, UnitOffset,
+    UnitRef, constants,
 };
 
 use crate::intervals::IntervalMap;
@@ -24,20 +25,33 @@ pub(crate) fn subprograms(
     unit: UnitRef<'_, Reader<'_>>,
     code: &IntervalMap<()>,
 ) -> gimli::Result<Vec<Subprogram>> {
-    let has_code = |spec: &gimli::AttributeSpecification| {
-        matches!(spec.name(), constants::DW_AT_low_pc | constants::DW_AT_ranges)
-    };
     let (mut found, mut entry) = (Vec::new(), Entry::null());
-    let mut entries = unit.entries_raw(None)?;
-    while !entries.is_empty() {
-        let offset = entries.next_offset();
-        let Some(abbreviation) = entries.read_abbreviation()? else { continue };
-        let specs = abbreviation.attributes();
-        if abbreviation.tag() != constants::DW_TAG_subprogram || !specs.iter().any(has_code) {
-            entries.skip_attributes(specs)?;
+    let mut steps = [None; COMMON_CODES];
+    let mut rest = unit.header.range_from(unit.header.root_offset()..)?;
+    while !rest.is_empty() {
+        let offset = UnitOffset(unit.header.length_including_self() - rest.len());
+        let abbreviation_code = rest.read_uleb128()?;
+        let known = usize::try_from(abbreviation_code).ok().and_then(|at| steps.get_mut(at));
+        let step = match known {
+            Some(Some(step)) => *step,
+            Some(unknown) => *unknown.insert(Step::of(unit, abbreviation_code)),
+            None => Step::of(unit, abbreviation_code),
+        };
+        if let Step::Skip(size) = step {
+            rest.skip(size.into())?;
             continue;
         }
-        entries.read_attributes(specs, &mut entry.attrs)?;
+        let mut entries = unit.entries_raw(Some(offset))?;
+        let specs = entries.read_abbreviation()?.map_or(&[][..], Abbreviation::attributes);
+        let start = entries.next_offset().0;
+        match step {
+            Step::Read => entries.read_attributes(specs, &mut entry.attrs)?,
+            _ => entries.skip_attributes(specs)?,
+        }
+        rest.skip(entries.next_offset().0 - start)?;
+        if step != Step::Read {
+            continue;
+        }
         let mut ranges = Vec::new();
         for_each_range(unit, &entry, |range| {
             ranges.extend(code.contains(range.start).then_some(range));
@@ -48,6 +62,38 @@ pub(crate) fn subprograms(
         }
     }
     Ok(found)
+}
+
+/// Compilers number a unit's abbreviations from 1, and seldom have this many.
+const COMMON_CODES: usize = 1024;
+
+/// What the search for subprograms does with the entries of one abbreviation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Step {
+    /// They are of no interest, and their attributes always take so many bytes.
+    Skip(u8),
+    /// They are of no interest, and vary in size.
+    Measure,
+    Read,
+}
+
+impl Step {
+    fn of(unit: UnitRef<'_, Reader<'_>>, code: u64) -> Step {
+        let Some(abbreviation) = unit.abbreviations.get(code) else {
+            // Code 0 ends a list of children. Any other is left for gimli to report.
+            return if code == 0 { Step::Skip(0) } else { Step::Measure };
+        };
+        let mut specs = abbreviation.attributes().iter();
+        let size: Option<usize> = specs.clone().map(|spec| spec.size(&unit.header)).sum();
+        if abbreviation.tag() == constants::DW_TAG_subprogram
+            && specs.any(|spec| {
+                matches!(spec.name(), constants::DW_AT_low_pc | constants::DW_AT_ranges)
+            })
+        {
+            return Step::Read;
+        }
+        size.and_then(|size| size.try_into().ok()).map_or(Step::Measure, Step::Skip)
+    }
 }
 
 /// Visits the ranges of `entry` that are not empty.
