@@ -4,6 +4,7 @@ mod merge_fdata;
 mod profsym;
 mod sampleprof;
 mod symbolize;
+mod tree;
 
 use anyhow::{Result, ensure};
 
@@ -13,7 +14,7 @@ type Check = (&'static str, fn(&Shell<'_>) -> Result<()>);
 
 /// The checks of each tool.
 const CHECKS: &[&[Check]] =
-    &[merge_fdata::CHECKS, profsym::CHECKS, sampleprof::CHECKS, symbolize::CHECKS];
+    &[merge_fdata::CHECKS, profsym::CHECKS, sampleprof::CHECKS, symbolize::CHECKS, tree::CHECKS];
 
 pub(crate) fn run(prefixes: &[String]) -> Result<()> {
     let is_wanted =
