@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use crate::tools;
+
 /// The root of the checkout.
 pub(crate) fn project_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the checkout")
@@ -22,13 +24,7 @@ impl Toolchains {
     /// Finds LLVM 22, and builds our tools for release unless `PGOKIT_BIN` says where they are.
     pub(crate) fn prepare() -> Result<Toolchains> {
         let toolchains = Toolchains::find()?;
-        if let Some(ours) = std::env::var_os("PGOKIT_BIN") {
-            return Ok(Toolchains { ours: std::path::absolute(ours)?, ..toolchains });
-        }
-        let mut build = Command::new(env!("CARGO"));
-        build.args(["build", "--release", "--workspace", "--exclude", "xtask", "--bins"]);
-        ensure!(build.current_dir(project_root()).status()?.success(), "the tools did not build");
-        Ok(toolchains)
+        Ok(Toolchains { ours: tools::build(&tools::select(&[])?)?, ..toolchains })
     }
 
     /// Finds LLVM 22.
@@ -37,10 +33,19 @@ impl Toolchains {
             "this needs LLVM 22 with clang, lld and BOLT (on Debian: llvm-22 clang-22 lld-22 bolt-22 \
              libbolt-22-dev); put llvm-config-22 on PATH, or set LLVM_BIN to the directory of its tools",
         )?;
-        // This program is TARGET/debug/xtask, wherever TARGET is.
-        let target =
-            std::env::current_exe()?.ancestors().nth(2).context("no target directory")?.to_owned();
-        Ok(Toolchains { ours: target.join("release"), llvm })
+        Ok(Toolchains { ours: tools::target_directory()?.join("release"), llvm })
+    }
+
+    /// A command for which our tools are on `PATH`, LLVM's are in `$LLVM`, and the sample programs
+    /// are in `$PROGRAMS`.
+    pub(crate) fn command(&self, program: &str) -> Command {
+        let mut path = self.ours.clone().into_os_string();
+        path.push(":");
+        path.push(std::env::var_os("PATH").unwrap_or_default());
+        let mut command = Command::new(program);
+        command.env("PATH", path).env("LLVM", &self.llvm).env("LC_ALL", "C");
+        command.env("PROGRAMS", project_root().join("xtask/programs")).stdin(Stdio::null());
+        command
     }
 }
 
@@ -69,17 +74,16 @@ impl<'a> Shell<'a> {
     }
 
     /// Runs a bash script that must succeed, and returns its standard output.
-    ///
-    /// Our tools are on `PATH`, LLVM's are in `$LLVM`, and the sample programs are in `$PROGRAMS`.
     pub(crate) fn run(&self, script: &str) -> Result<String> {
-        let path = format!("{}:{}", self.toolchains.ours.display(), std::env::var("PATH")?);
-        let mut bash = Command::new("bash");
-        bash.args(["-euo", "pipefail", "-c", script])
-            .current_dir(self.directory.path())
-            .stdin(Stdio::null());
-        bash.env("PATH", path).env("LLVM", &self.toolchains.llvm).env("LC_ALL", "C");
-        bash.env("PROGRAMS", project_root().join("xtask/programs"));
-        stdout_of(&mut bash).with_context(|| format!("in: {script}"))
+        stdout_of(self.command("bash").args(["-euo", "pipefail", "-c", script]))
+            .with_context(|| format!("in: {script}"))
+    }
+
+    /// As [`Toolchains::command`], in this directory.
+    pub(crate) fn command(&self, program: &str) -> Command {
+        let mut command = self.toolchains.command(program);
+        command.current_dir(&self.directory);
+        command
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -96,7 +100,8 @@ impl<'a> Shell<'a> {
     }
 }
 
-fn stdout_of(command: &mut Command) -> Result<String> {
+/// Runs a command that must succeed.
+pub(crate) fn stdout_of(command: &mut Command) -> Result<String> {
     let output = command
         .output()
         .with_context(|| format!("cannot run {}", command.get_program().display()))?;
