@@ -1,8 +1,10 @@
 //! Decoding the records of the wanted functions into their places in the flat arrays.
 
+use bytemuck::Zeroable;
 use elf_image::FunctionId;
 use rayon::prelude::*;
 
+use crate::ancestry::{Ancestry, Open};
 use crate::layout::Layout;
 use crate::place::Placement;
 use crate::probes::Extent;
@@ -10,9 +12,10 @@ use crate::record::{Anchor, RawNode, RawProbe, Visitor};
 use crate::scan::Record;
 use crate::split::split;
 use crate::zeroed::Zeroed;
-use crate::{
-    Damage, Error, MAX_INLINE_DEPTH, MAX_PER_FUNCTION, Node, NodeId, Probe, Probes, RecordCounts,
-};
+use crate::{Damage, Error, MAX_PER_FUNCTION, Node, NodeId, Probe, Probes, RecordCounts};
+
+/// About how many probes a thread decodes at a time. Giving back their pages interrupts all cores.
+const BATCH_PROBES: usize = 48 << 10;
 
 /// Nodes, and their probes in section order.
 #[derive(Default)]
@@ -25,7 +28,7 @@ pub(crate) struct Trees {
 enum Part<'a> {
     /// All of it. Its first delta counts from this offset in the function.
     Whole(&'a Record<'a>, u32),
-    Split(Trees),
+    Split(Box<Trees>),
 }
 
 pub(crate) fn build(
@@ -38,7 +41,7 @@ pub(crate) fn build(
     parts.sort_by_key(|&(function, _)| function);
     let by_function = || parts.chunk_by(|a, b| a.0 == b.0);
 
-    let mut functions = Vec::new();
+    let mut functions = Vec::with_capacity(parts.len());
     let (mut node_count, mut probe_count) = (0, 0);
     for parts in by_function() {
         let (id, first_node, first_probe) = (parts[0].0, node_count, probe_count);
@@ -60,7 +63,11 @@ pub(crate) fn build(
         let nodes = free_nodes.split_off_mut(..extent.nodes.len())?;
         Some((parts, nodes, free_probes.split_off_mut(..extent.probes.len())?))
     });
-    let batches: Vec<_> = profile_core::batches(jobs, 16 << 10, |job| job.2.len() + 1).collect();
+    // In section order, a batch reads one stretch of the file, and no other batch needs that.
+    let mut jobs: Vec<_> = jobs.collect();
+    jobs.sort_by_cached_key(|job| first_record(job).map(|record| record.offset));
+    let batches = profile_core::batches(jobs.into_iter(), BATCH_PROBES, |job| job.2.len() + 1);
+    let batches: Vec<_> = batches.collect();
     let results: Vec<_> = (batches.into_par_iter())
         .map_init(Worker::default, |worker, batch| {
             timing::task("build tables", || worker.decode_batch(batch))
@@ -92,7 +99,7 @@ fn select<'a>(
         .collect();
     let mut split_records = split_records.into_iter();
 
-    let (mut parts, mut counts) = (Vec::new(), RecordCounts::default());
+    let (mut parts, mut counts) = (Vec::with_capacity(records.len()), RecordCounts::default());
     for (record, &placement) in records.iter().zip(placements) {
         let before = parts.len();
         let is_placed = match placement {
@@ -107,7 +114,10 @@ fn select<'a>(
                 let found = split_records.next().transpose()?.flatten();
                 let is_placed = found.is_some();
                 parts.extend(
-                    found.into_iter().flatten().map(|(id, trees)| (id, Part::Split(trees))),
+                    found
+                        .into_iter()
+                        .flatten()
+                        .map(|(id, trees)| (id, Part::Split(Box::new(trees)))),
                 );
                 is_placed
             }
@@ -130,64 +140,41 @@ impl Part<'_> {
             Part::Split(trees) => (trees.nodes.len(), trees.probes.len()),
         }
     }
-}
 
-/// Finds each node's parent while a record is read.
-#[derive(Default)]
-pub(crate) struct TreeBuilder {
-    pub(crate) trees: Trees,
-    /// The nodes that are still owed children, each with how many, and its depth.
-    open: Vec<(NodeId, u32, usize)>,
-}
-
-impl TreeBuilder {
-    #[inline(always)]
-    pub(crate) fn add_node(&mut self, node: RawNode) -> Result<(), Damage> {
-        let (mut parent, mut depth) = (None, 0);
-        if let Some((id, owed, parent_depth)) = self.open.last_mut() {
-            (parent, depth) = (Some(*id), *parent_depth + 1);
-            *owed -= 1;
-            if *owed == 0 {
-                self.open.pop();
-            }
+    /// The offset of its last probe by address, if it has any.
+    fn highest_offset(&self) -> u32 {
+        match self {
+            Part::Whole(record, _) if record.summary.probes == 0 => 0,
+            Part::Whole(record, offset) => offset.wrapping_add(record.summary.high as u32),
+            Part::Split(trees) => trees.probes.iter().map(Probe::offset).max().unwrap_or(0),
         }
-        if depth > MAX_INLINE_DEPTH {
-            return Err(Damage::TooDeep);
-        }
-        self.trees.nodes.push(Node::new(node.guid, parent, node.call_site));
-        if node.children > 0 {
-            self.open.push((self.current_node(), node.children, depth));
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub(crate) fn current_node(&self) -> NodeId {
-        NodeId(self.trees.nodes.len() as u32 - 1)
     }
 }
 
 /// Decodes one function after another, in buffers that stay in the cache.
 #[derive(Default)]
 struct Worker {
-    tree: TreeBuilder,
-    offset: u32,
+    open: Vec<Open>,
+    unsorted: Vec<Probe>,
     counts: Vec<u32>,
 }
 
 /// A function's parts, and its places in the arrays.
 type Job<'a> = (&'a [(FunctionId, Part<'a>)], &'a mut [Node], &'a mut [Probe]);
 
+fn first_record<'a>((parts, ..): &Job<'a>) -> Option<&'a Record<'a>> {
+    match parts[0].1 {
+        Part::Whole(record, _) => Some(record),
+        Part::Split(_) => None,
+    }
+}
+
 impl Worker {
     fn decode_batch(&mut self, mut batch: Vec<Job<'_>>) -> Result<(), Error> {
         batch
             .iter_mut()
             .try_for_each(|(parts, nodes, probes)| self.decode(parts, nodes, probes))?;
-        // Linkers keep records in nearly the order of their code.
-        let mut records = batch.iter().flat_map(|job| job.0).filter_map(|(_, part)| match part {
-            Part::Whole(record, _) => Some(record),
-            Part::Split(_) => None,
-        });
+        let mut records = batch.iter().filter_map(first_record);
         if let (Some(first), Some(last)) = (records.next(), records.next_back()) {
             first.release_up_to(last);
         }
@@ -200,28 +187,47 @@ impl Worker {
         nodes: &mut [Node],
         probes: &mut [Probe],
     ) -> Result<(), Error> {
-        self.tree.trees.nodes.clear();
-        self.tree.trees.probes.clear();
-        self.tree.open.clear();
+        self.unsorted.resize(probes.len().max(self.unsorted.len()), Probe::zeroed());
+        let mut filler = Filler {
+            ancestry: Ancestry::new(&mut self.open, nodes.len()),
+            nodes,
+            probes: &mut self.unsorted,
+            node_count: 0,
+            probe_count: 0,
+            offset: 0,
+        };
+        let mut highest = 0;
         for (_, part) in parts {
+            highest = highest.max(part.highest_offset());
             match part {
                 &Part::Whole(record, offset) => {
-                    self.offset = offset;
-                    record.walk(self)?;
+                    filler.offset = offset;
+                    record.walk(&mut filler)?;
                 }
-                Part::Split(trees) => self.tree.trees.append(trees),
+                Part::Split(trees) => filler.append(trees),
             }
         }
-        nodes.copy_from_slice(&self.tree.trees.nodes);
-        sort_by_offset(&self.tree.trees.probes, probes, &mut self.counts);
+        sort_by_offset(&self.unsorted[..probes.len()], highest as usize, probes, &mut self.counts);
         Ok(())
     }
 }
 
-impl Visitor for Worker {
+/// Writes one function's nodes and probes in section order. The scan has counted them.
+struct Filler<'a> {
+    ancestry: Ancestry<'a>,
+    nodes: &'a mut [Node],
+    probes: &'a mut [Probe],
+    node_count: usize,
+    probe_count: usize,
+    offset: u32,
+}
+
+impl Visitor for Filler<'_> {
     #[inline(always)]
     fn node(&mut self, node: RawNode) -> Result<(), Damage> {
-        self.tree.add_node(node)
+        self.nodes[self.node_count] = self.ancestry.enter(NodeId(self.node_count as u32), node)?;
+        self.node_count += 1;
+        Ok(())
     }
 
     /// A record with an anchor is split instead.
@@ -230,25 +236,31 @@ impl Visitor for Worker {
     #[inline(always)]
     fn probe(&mut self, probe: RawProbe) {
         self.offset = self.offset.wrapping_add(probe.delta as u32);
-        let node = self.tree.current_node();
-        self.tree.trees.probes.push(Probe::new(self.offset, probe, node));
+        let node = NodeId(self.node_count as u32 - 1);
+        self.probes[self.probe_count] = Probe::new(self.offset, probe, node);
+        self.probe_count += 1;
     }
 }
 
-impl Trees {
-    fn append(&mut self, other: &Trees) {
-        let before = self.nodes.len() as u32;
-        self.probes.extend(other.probes.iter().map(|probe| probe.behind(before)));
-        self.nodes.extend(other.nodes.iter().map(|node| {
+impl Filler<'_> {
+    #[inline(always)]
+    fn append(&mut self, trees: &Trees) {
+        let before = self.node_count as u32;
+        for (place, probe) in self.probes[self.probe_count..].iter_mut().zip(&trees.probes) {
+            *place = probe.behind(before);
+        }
+        for (place, node) in self.nodes[self.node_count..].iter_mut().zip(&trees.nodes) {
             let parent = node.parent().map(|parent| NodeId(parent.0 + before));
-            Node::new(node.guid(), parent, node.call_site())
-        }));
+            *place = Node::new(node.guid(), parent, node.call_site());
+        }
+        self.node_count += trees.nodes.len();
+        self.probe_count += trees.probes.len();
     }
 }
 
 /// A stable sort. There is a probe for every few bytes of code, so counting usually beats comparing.
-fn sort_by_offset(probes: &[Probe], sorted: &mut [Probe], counts: &mut Vec<u32>) {
-    let highest = probes.iter().map(|probe| probe.offset as usize).max().unwrap_or(0);
+#[inline(never)]
+fn sort_by_offset(probes: &[Probe], highest: usize, sorted: &mut [Probe], counts: &mut Vec<u32>) {
     if highest / 16 >= probes.len() {
         sorted.copy_from_slice(probes);
         sorted.sort_by_key(|probe| probe.offset);

@@ -6,12 +6,13 @@
 
 use std::ops::Range;
 
+use parking_lot::Mutex;
 use profile_core::{Cursor, Located};
 use rayon::prelude::*;
 
 use crate::Damage;
 
-const CHUNK_LEN: usize = 1 << 20;
+const CHUNK_LEN: usize = 512 << 10;
 
 /// How far a guess may look ahead.
 const WINDOW_LEN: usize = 64 << 10;
@@ -52,29 +53,37 @@ fn read_in_chunks<'data, F: Records<'data>>(
     let guesses: Vec<_> =
         guesses.filter_map(|nth| guess(format, section, nth * chunk_len)).collect();
     let bounds = [&[0], &guesses[..], &[section.len()]].concat();
-    let read =
-        bounds.par_windows(2).map(|bounds| read_chunk(format, section, bounds[0]..bounds[1]));
+    // A vector that grows leaves a trail of fresh pages, which cost more than a copy.
+    let spare = Mutex::new(Vec::new());
+    let read_from = |start: usize, end: usize| {
+        let mut items = spare.lock().pop().unwrap_or_default();
+        let end = read_chunk(format, section, start..end, &mut items)?;
+        let mut exact = Vec::with_capacity(items.len());
+        exact.append(&mut items);
+        spare.lock().push(items);
+        Ok::<_, Located<Damage>>((exact, end))
+    };
+    let read = bounds.par_windows(2).with_max_len(1).map(|bounds| read_from(bounds[0], bounds[1]));
     let read: Vec<_> = read.collect();
 
     let mut proved_end = 0;
     let proved = bounds.windows(2).zip(read).map(|(bounds, chunk)| {
         let is_proved = bounds[0] == proved_end;
         let items;
-        (items, proved_end) =
-            if is_proved { chunk } else { read_chunk(format, section, proved_end..bounds[1]) }?;
+        (items, proved_end) = if is_proved { chunk } else { read_from(proved_end, bounds[1]) }?;
         Ok(items)
     });
     proved.collect()
 }
 
-/// The items of the records that start in `starts`, and where the last one ends.
+/// Adds the `items` of the records that start in `starts`, and says where the last one ends.
 fn read_chunk<'data, F: Records<'data>>(
     format: &F,
     section: &'data [u8],
     starts: Range<usize>,
-) -> Result<(Vec<F::Item>, usize), Located<Damage>> {
+    items: &mut Vec<F::Item>,
+) -> Result<usize, Located<Damage>> {
     let mut cursor = Cursor::at(&section[starts.start..], starts.start as u64);
-    let mut items = Vec::new();
     timing::task(F::TASK, || {
         while cursor.offset() < starts.end as u64 {
             items.extend(format.read(&mut cursor)?);
@@ -83,7 +92,7 @@ fn read_chunk<'data, F: Records<'data>>(
     })?;
     let end = cursor.offset() as usize;
     format.done_with(&section[starts.start..end]);
-    Ok((items, end))
+    Ok(end)
 }
 
 fn guess<'data>(format: &impl Records<'data>, section: &'data [u8], from: usize) -> Option<usize> {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use elf_image::{Image, Pages};
 use hashbrown::HashTable;
 use profile_core::{Cursor, CursorError, Guid, Located};
+use rayon::prelude::*;
 
 use crate::chunks::{self, Records};
 use crate::encoding::Encoding;
@@ -120,12 +121,21 @@ struct GuidFilter(Vec<u64>);
 
 impl GuidFilter {
     fn of(probes: &Probes) -> GuidFilter {
-        let mut filter = GuidFilter(vec![0; (probes.node_count() / 16).next_power_of_two()]);
-        for node in probes.nodes.iter() {
-            let (word, bit) = filter.place(node.guid());
-            filter.0[word] |= bit;
-        }
-        filter
+        let words = (probes.node_count() / 16).next_power_of_two();
+        let share = probes.node_count().div_ceil(rayon::current_num_threads().min(4)).max(1);
+        let filters = probes.nodes.par_chunks(share).map(|nodes| {
+            let mut filter = GuidFilter(vec![0; words]);
+            for node in nodes {
+                let (word, bit) = filter.place(node.guid());
+                filter.0[word] |= bit;
+            }
+            filter
+        });
+        let union = filters.reduce_with(|mut all, other| {
+            all.0.iter_mut().zip(other.0).for_each(|(word, bits)| *word |= bits);
+            all
+        });
+        union.unwrap_or_else(|| GuidFilter(vec![0]))
     }
 
     #[inline]
@@ -152,6 +162,10 @@ impl<'data, F: Fn(Guid) -> bool + Sync> Records<'data> for Wanted<'_, F> {
 
     #[inline]
     fn read(&self, cursor: &mut Cursor<'data>) -> Result<Option<Self::Item>, Located<Damage>> {
+        // Each length says where the next one is, so the processor cannot run ahead by itself.
+        if let Some(ahead) = cursor.rest().get(2048..2048 + 192) {
+            profile_core::prefetch(ahead);
+        }
         let descriptor = read_descriptor(cursor, self.encoding).map_err(Located::convert)?;
         Ok((self.wanted)(descriptor.guid).then_some(descriptor))
     }

@@ -1,14 +1,15 @@
 //! LLVM's pseudo-probe sections, decoded whole or by function.
 //!
-//! ```no_run
+//! ```
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! use probe_decode::{DescriptorSections, Probes};
 //!
-//! let file = std::fs::read("app")?;
+//! let file = std::fs::read("../../tests/fixtures/probes/app")?;
 //! let image = elf_image::Image::parse(&file)?;
 //! let symbols = image.symbols()?;
-//! let hot = symbols.function_at(0x401000);
-//! let probes = Probes::decode(&image, &symbols, |function| Some(function) == hot)?;
+//! let is_main = |function| symbols.aliases(function)[0].name == b"main";
+//! let probes = Probes::decode(&image, &symbols, is_main)?;
+//! assert!(probes.functions().len() == 1 && probes.records().skipped > 0);
 //! let sections = DescriptorSections::read(&image)?;
 //! let descriptors = sections.used_by(&probes)?;
 //! for function in probes.functions() {
@@ -30,6 +31,7 @@
 //! 3. `build` decodes the records of the wanted functions into flat arrays of exactly their size,
 //!    on all cores, each function's probes in address order.
 
+mod ancestry;
 mod build;
 mod chunks;
 mod descriptor;
@@ -42,12 +44,14 @@ mod probes;
 mod record;
 mod scan;
 mod split;
+mod steps;
 mod zeroed;
 
 pub use descriptor::{Descriptor, DescriptorSections, Descriptors};
 pub use error::{Damage, Error};
-pub use names::source_names;
+pub use names::Hosts;
 pub use probes::{FunctionProbes, Node, NodeId, Probe, ProbeKind, Probes, RecordCounts};
+pub use steps::{ProbeSections, Scan};
 
 /// The deepest inlining that is decoded.
 pub const MAX_INLINE_DEPTH: usize = 10_000;

@@ -11,22 +11,20 @@ use rustc_hash::FxHashMap;
 const SUFFIXES: [&[u8]; 8] =
     [b"llvm", b"cold", b"warm", b"resume", b"destroy", b"cleanup", b"noalloc", b"__part"];
 
-/// The names that select the symbol `name`: itself, and what it is a part or a renaming of.
-///
-/// `f.llvm.7.cold.1` gives `f`, `f.llvm.7` and `f.llvm.7.cold.1`.
-pub fn source_names(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+/// What the symbol `name` is a part or a renaming of: `f.llvm.7.cold.1` gives `f` and `f.llvm.7`.
+fn source_names(name: &[u8]) -> impl Iterator<Item = &[u8]> {
     let starts_suffix = |&dot: &usize| {
         let word = name[dot + 1..].split(|&byte| byte == b'.').next();
         word.is_some_and(|word| SUFFIXES.contains(&word))
     };
     // Real names have two or three; a made-up one must not cost the square of its length.
     let dots = memchr::memchr_iter(b'.', name).filter(starts_suffix).take(SUFFIXES.len());
-    dots.map(|dot| &name[..dot]).chain([name])
+    dots.map(|dot| &name[..dot])
 }
 
 /// The function that `name` is a part of, if the compiler put some of its blocks in a section of
 /// their own (`-fsplit-machine-functions`, `-fbasic-block-sections`).
-pub(crate) fn split_from(name: &[u8]) -> Option<&[u8]> {
+fn split_from(name: &[u8]) -> Option<&[u8]> {
     let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
     name.strip_suffix(b".cold").or_else(|| name[..name.len() - digits].strip_suffix(b".__part."))
 }
@@ -40,19 +38,24 @@ pub(crate) struct Host {
     pub(crate) is_local: bool,
 }
 
-/// Every name of every function. A record has the GUID of just one of several aliases.
-pub(crate) struct Hosts {
+/// The functions of a file by the hashes of their names. A record has just one of several aliases.
+pub struct Hosts {
     sorted: Vec<Host>,
     by_guid: FxHashMap<Guid, Range<u32>>,
+    /// The hashes of the [`source_names`] of each function that has any, sorted.
+    sources: Vec<(Guid, FunctionId)>,
+    /// For each symbol that holds blocks of another function: the hashes of that and of itself.
+    pub(crate) split_parts: Vec<(Guid, Guid)>,
 }
 
 impl Hosts {
-    pub(crate) fn new(symbols: &Symbols<'_>) -> Hosts {
+    /// Hashes the names of all function symbols, on all cores.
+    pub fn new(symbols: &Symbols<'_>) -> Hosts {
         let named = |function| symbols.aliases(function).iter().map(move |alias| (function, alias));
         let aliases: Vec<(FunctionId, &Symbol<'_>)> =
             symbols.function_ids().flat_map(named).collect();
         let guids = Guid::of_all(&aliases, |(_, symbol)| symbol.name);
-        let hosts = guids.into_iter().zip(aliases).map(|(guid, (function, symbol))| Host {
+        let hosts = guids.into_iter().zip(&aliases).map(|(guid, &(function, symbol))| Host {
             guid,
             function,
             table_index: symbol.table_index,
@@ -65,7 +68,28 @@ impl Hosts {
         for (index, host) in (0..).zip(&hosts) {
             by_guid.entry(host.guid).or_insert(index..index).end += 1;
         }
-        Hosts { sorted: hosts, by_guid }
+
+        let sources = aliases.iter().flat_map(|&(function, symbol)| {
+            source_names(symbol.name).map(move |source| (source, function))
+        });
+        let (names, functions): (Vec<_>, Vec<_>) = sources.unzip();
+        let mut sources: Vec<_> =
+            Guid::of_all(&names, |name| name).into_iter().zip(functions).collect();
+        sources.sort_unstable();
+
+        let parts =
+            symbols.all().iter().filter_map(|part| Some([split_from(part.name)?, part.name]));
+        let parts = Guid::of_all(parts.collect::<Vec<_>>().as_flattened(), |name| name);
+        let split_parts = parts.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
+        Hosts { sorted: hosts, by_guid, sources, split_parts }
+    }
+
+    /// The functions that a name selects: those that have it, and those that are a part or a
+    /// renaming of it, such as `f.cold.0`, `f.resume` and `f.llvm.7`. One may come twice.
+    pub fn selected_by(&self, guid: Guid) -> impl Iterator<Item = FunctionId> {
+        let from = &self.sources[self.sources.partition_point(|&(source, _)| source < guid)..];
+        let parts = from.iter().map_while(move |&(source, part)| (source == guid).then_some(part));
+        self.named(guid).iter().map(|host| host.function).chain(parts)
     }
 
     /// The functions that have a name with this hash, in address order.
@@ -86,9 +110,9 @@ mod tests {
 
     #[test]
     fn suffixes_are_whole_words() {
-        check("f.llvm.7.cold.1", &["f", "f.llvm.7", "f.llvm.7.cold.1"]);
-        check("f.__uniq.3.resume", &["f.__uniq.3", "f.__uniq.3.resume"]);
-        check("main.coldStart", &["main.coldStart"]);
-        check("init.", &["init."]);
+        check("f.llvm.7.cold.1", &["f", "f.llvm.7"]);
+        check("f.__uniq.3.resume", &["f.__uniq.3"]);
+        check("main.coldStart", &[]);
+        check("init.", &[]);
     }
 }

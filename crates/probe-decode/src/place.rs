@@ -10,7 +10,7 @@ use profile_core::Guid;
 use rustc_hash::FxHashSet;
 
 use crate::layout::Layout;
-use crate::names::{Host, Hosts, split_from};
+use crate::names::{Host, Hosts};
 use crate::scan::Record;
 
 /// Where a record's probes are. `start` is the position from which its first delta counts.
@@ -151,12 +151,10 @@ impl Placer<'_> {
     /// probes of all parts in one record, with distances that are wrong but may well fit.
     fn garbled_by_splitting(&self, claims: &[(Guid, Run)]) -> FxHashSet<Guid> {
         let (mut garbled, mut sound) = (FxHashSet::default(), Vec::new());
-        for part in self.layout.symbols.all() {
-            if let Some(whole) = split_from(part.name).map(Guid::of) {
-                match claims.binary_search_by_key(&Guid::of(part.name), |claim| claim.0) {
-                    Ok(_) => sound.push(whole),
-                    Err(_) => garbled.extend([whole]),
-                }
+        for &(whole, part) in &self.hosts.split_parts {
+            match claims.binary_search_by_key(&part, |claim| claim.0) {
+                Ok(_) => sound.push(whole),
+                Err(_) => garbled.extend([whole]),
             }
         }
         for whole in &sound {

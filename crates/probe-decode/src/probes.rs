@@ -6,12 +6,9 @@ use bytemuck::{Pod, Zeroable};
 use elf_image::{FunctionId, Image, Symbols};
 use profile_core::Guid;
 
-use crate::layout::Layout;
-use crate::names::Hosts;
 use crate::record::RawProbe;
-use crate::scan::ProbeSection;
 use crate::zeroed::Zeroed;
-use crate::{Error, build, place, scan};
+use crate::{Error, Hosts, ProbeSections};
 
 /// The probes of some or all functions of a file.
 #[derive(Debug)]
@@ -49,16 +46,9 @@ impl Probes {
         symbols: &Symbols<'_>,
         wanted: impl Fn(FunctionId) -> bool + Sync,
     ) -> Result<Probes, Error> {
-        let sections = ProbeSection::all(image)?;
-        if symbols.functions().is_empty() {
-            return Err(Error::NoSymbols);
-        }
-        let (records, hosts) = rayon::join(|| scan::scan(&sections), || Hosts::new(symbols));
-        let (records, layout) = (records?, Layout::new(image, symbols)?);
-        let placements = timing::task("place records", || place::place(&records, &hosts, &layout));
-        let probes = build::build(&records, &placements, &layout, &wanted);
-        sections.iter().for_each(ProbeSection::release);
-        probes
+        let sections = ProbeSections::read(image)?;
+        let (scan, hosts) = rayon::join(|| sections.scan(), || Hosts::new(symbols));
+        scan?.decode(symbols, &hosts, wanted)
     }
 
     /// The functions that have decoded records, in address order.
@@ -181,11 +171,11 @@ pub struct Node {
 }
 
 impl Node {
-    const NO_PARENT: u32 = u32::MAX;
+    pub(crate) const NO_PARENT: NodeId = NodeId(u32::MAX);
 
     #[inline]
     pub(crate) fn new(guid: Guid, parent: Option<NodeId>, call_site: u32) -> Node {
-        Node { guid: guid.0, parent: parent.map_or(Node::NO_PARENT, |id| id.0), call_site }
+        Node { guid: guid.0, parent: parent.unwrap_or(Node::NO_PARENT).0, call_site }
     }
 
     /// The source function.
@@ -197,7 +187,7 @@ impl Node {
     /// The node that it was inlined into, which comes before it.
     #[inline]
     pub fn parent(&self) -> Option<NodeId> {
-        (self.parent != Node::NO_PARENT).then_some(NodeId(self.parent))
+        Some(NodeId(self.parent)).filter(|&parent| parent != Node::NO_PARENT)
     }
 
     /// The index of the parent's probe for the inlined call; 0 for a root, or if unknown.

@@ -26,7 +26,7 @@ pub(crate) struct ProbeSection<'data> {
 #[derive(Clone, Copy)]
 pub(crate) struct Record<'a> {
     pub(crate) section: &'a ProbeSection<'a>,
-    offset: usize,
+    pub(crate) offset: usize,
     pub(crate) summary: Summary,
 }
 
@@ -68,14 +68,6 @@ impl<'data> ProbeSection<'data> {
     pub(crate) fn release(&self) {
         self.pages.release(&self.bytes);
     }
-
-    /// Gives back the memory of `bytes`, if the section is so large that this is worth faulting
-    /// some of them in again.
-    fn release_early(&self, bytes: &[u8]) {
-        if self.bytes.len() > 16 << 20 {
-            self.pages.release(bytes);
-        }
-    }
 }
 
 /// The records of all `sections`, in order.
@@ -105,8 +97,11 @@ impl<'a> Records<'a> for &'a ProbeSection<'a> {
         (0..4).all(|_| matches!(self.read(cursor), Ok(Some(record)) if record.summary.probes > 0))
     }
 
+    /// Only in a large section is this worth faulting the wanted records in again.
     fn done_with(&self, bytes: &[u8]) {
-        self.release_early(bytes);
+        if self.bytes.len() > 16 << 20 {
+            self.pages.release(bytes);
+        }
     }
 }
 
@@ -114,7 +109,7 @@ impl Record<'_> {
     /// Gives back the memory from this record up to `later`.
     pub(crate) fn release_up_to(&self, later: &Record<'_>) {
         if let Some(bytes) = self.section.bytes.get(self.offset..later.offset) {
-            self.section.release_early(bytes);
+            self.section.pages.release(bytes);
         }
     }
 

@@ -6,7 +6,8 @@
 use elf_image::FunctionId;
 use rustc_hash::FxHashMap;
 
-use crate::build::{TreeBuilder, Trees};
+use crate::ancestry::Ancestry;
+use crate::build::Trees;
 use crate::layout::Layout;
 use crate::record::{Anchor, RawNode, RawProbe, Visitor};
 use crate::scan::Record;
@@ -18,19 +19,21 @@ pub(crate) fn split(
     start: u64,
     layout: &Layout<'_>,
 ) -> Result<Option<Vec<(FunctionId, Trees)>>, Error> {
+    let mut open = Vec::new();
     let mut reader = Reader {
         record,
         layout,
         position: start,
-        tree: TreeBuilder::default(),
-        probes: Vec::new(),
+        ancestry: Ancestry::new(&mut open, record.summary.nodes),
+        nodes: Vec::with_capacity(record.summary.nodes),
+        probes: Vec::with_capacity(record.summary.probes),
     };
     record.walk(&mut reader)?;
-    let Reader { tree, mut probes, .. } = reader;
+    let Reader { nodes, mut probes, .. } = reader;
     probes.sort_by_key(|found| found.function);
     let parts = probes.chunk_by(|a, b| a.function == b.function).map(|probes| {
         let function = probes[0].function?;
-        Some((function, prune(&tree.trees.nodes, probes, layout.start_of(function))))
+        Some((function, prune(&nodes, probes, layout.start_of(function))))
     });
     Ok(parts.collect())
 }
@@ -46,13 +49,15 @@ struct Reader<'a> {
     record: &'a Record<'a>,
     layout: &'a Layout<'a>,
     position: u64,
-    tree: TreeBuilder,
+    ancestry: Ancestry<'a>,
+    nodes: Vec<Node>,
     probes: Vec<Found>,
 }
 
 impl Visitor for Reader<'_> {
     fn node(&mut self, node: RawNode) -> Result<(), Damage> {
-        self.tree.add_node(node)
+        self.nodes.push(self.ancestry.enter(NodeId(self.nodes.len() as u32), node)?);
+        Ok(())
     }
 
     fn anchor(&mut self, anchor: Anchor) {
@@ -62,7 +67,8 @@ impl Visitor for Reader<'_> {
     fn probe(&mut self, probe: RawProbe) {
         let position = self.position.wrapping_add_signed(probe.delta);
         let function = self.layout.function_at(position);
-        self.probes.push(Found { function, position, node: self.tree.current_node(), probe });
+        let node = NodeId(self.nodes.len() as u32 - 1);
+        self.probes.push(Found { function, position, node, probe });
         self.position = position;
     }
 }

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use elf_image::{Image, Symbols};
-use probe_decode::{DescriptorSections, Descriptors, Node, Probes};
+use probe_decode::{DescriptorSections, Descriptors, Hosts, Node, ProbeSections, Probes};
 use profile_core::text::counted;
 use rustc_hash::FxHashSet;
 use tool_cli::{Binary, Output, Writer, warn};
@@ -91,16 +91,22 @@ fn decode<'a>(
     sections: &'a DescriptorSections<'_>,
     request: Option<Request>,
 ) -> Result<Decoded<'a>, probe_decode::Error> {
-    // All probes need most descriptors, so those do not have to wait for them.
     let needs_all = request.is_none();
-    let decode_probes = || {
+    let select = || {
         let symbols = timing::task("read symbols", || image.symbols())?;
-        let selection = Selection::new(request, &symbols);
-        let probes = Probes::decode(image, &symbols, |function| selection.wants(function))?;
-        Ok::<_, probe_decode::Error>((symbols, selection, probes))
+        let hosts = timing::task("hash symbols", || Hosts::new(&symbols));
+        let selection = Selection::new(request, &symbols, &hosts);
+        Ok::<_, probe_decode::Error>((symbols, hosts, selection))
     };
-    let (decoded, all) = rayon::join(decode_probes, || needs_all.then(|| sections.all()));
-    let (symbols, selection, probes) = decoded?;
+    let records = ProbeSections::read(image)?;
+    let (selected, scan) = rayon::join(select, || records.scan());
+    let ((symbols, hosts, selection), scan) = (selected?, scan?);
+    // All probes need most descriptors, so those do not have to wait for them.
+    let (probes, all) = rayon::join(
+        || scan.decode(&symbols, &hosts, |function| selection.wants(function)),
+        || needs_all.then(|| sections.all()),
+    );
+    let probes = probes?;
     let used = all.unwrap_or_else(|| sections.used_by(&probes))?;
     Ok(Decoded { symbols, selection, probes, used })
 }

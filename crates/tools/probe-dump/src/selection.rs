@@ -5,10 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use anyhow::{Result, ensure};
 use elf_image::{FunctionId, Symbols};
-use probe_decode::{FunctionProbes, Probe};
+use probe_decode::{FunctionProbes, Hosts, Probe};
 use profile_core::Guid;
 use profile_core::text::{Printable, first_few};
-use rustc_hash::FxHashSet;
 use symlist::Symbol;
 use symlist_input::{BinaryArgs, ListFile};
 use tool_cli::{Source, UsageError, warn};
@@ -85,7 +84,7 @@ enum Share {
 }
 
 impl Selection {
-    pub(crate) fn new(request: Option<Request>, symbols: &Symbols<'_>) -> Selection {
+    pub(crate) fn new(request: Option<Request>, symbols: &Symbols<'_>, hosts: &Hosts) -> Selection {
         let Some(Request { mut named, listed, addresses }) = request else {
             return Selection::default();
         };
@@ -97,22 +96,17 @@ impl Selection {
         });
         let mut shares: Vec<_> = by_address.collect();
 
-        let wanted: FxHashSet<_> = named.iter().map(|name| &name.1).chain(&listed).collect();
-        let mut found = FxHashSet::default();
-        if !wanted.is_empty() {
-            for (function, guid) in
-                selecting_names(symbols).filter(|(_, guid)| wanted.contains(guid))
-            {
-                shares[function.index()] = Share::Whole;
-                found.insert(guid);
-            }
-        }
-        named.retain(|(_, guid)| !found.contains(guid));
+        let mut select = |guid| {
+            let functions = hosts.selected_by(guid);
+            functions.map(|function| shares[function.index()] = Share::Whole).count() > 0
+        };
+        named.retain(|&(_, guid)| !select(guid));
+        let found = listed.iter().filter(|&&guid| select(guid)).count();
         Selection {
             shares: Some(shares),
             addresses,
             unknown_names: named.into_iter().map(|(name, _)| name).collect(),
-            is_list_foreign: !listed.is_empty() && !listed.iter().any(|guid| found.contains(guid)),
+            is_list_foreign: !listed.is_empty() && found == 0,
         }
     }
 
@@ -159,19 +153,6 @@ impl Selection {
     fn share_of(&self, function: FunctionId) -> Share {
         self.shares.as_ref().map_or(Share::Whole, |shares| shares[function.index()])
     }
-}
-
-/// The hash of each name that selects a function.
-fn selecting_names(symbols: &Symbols<'_>) -> impl Iterator<Item = (FunctionId, Guid)> {
-    let names = symbols.function_ids().flat_map(|function| {
-        let aliases = symbols.aliases(function).iter();
-        aliases
-            .flat_map(|alias| probe_decode::source_names(alias.name))
-            .map(move |name| (function, name))
-    });
-    let names: Vec<_> = names.collect();
-    let guids = Guid::of_all(&names, |(_, name)| name);
-    names.into_iter().map(|(function, _)| function).zip(guids)
 }
 
 /// Those of the sorted `ranges` that share an address with `addresses`.
