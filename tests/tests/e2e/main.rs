@@ -6,6 +6,7 @@
 mod conventions;
 mod manual;
 mod merge_fdata;
+mod probe_annotate;
 mod probe_dump;
 mod profsym;
 mod sampleprof;

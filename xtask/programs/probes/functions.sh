@@ -3,6 +3,7 @@
 bare="-nostdlib -static -Wl,-e,main -Wl,--image-base=0x200000"
 
 # build OUTPUT [FLAG...] compiles with $CLANG into OUTPUT.d/, and links.
+# $EXTRA_SOURCE names one more file of this directory.
 build() {
     local output=$1 sources=$PROGRAMS/probes side
     shift
@@ -14,6 +15,9 @@ build() {
         "${compile[@]}" -c "$sources/side.c" -DSIDE=$side -o "$output.d/2-$side.o"
     done
     "${compile[@]}" -std=c++20 -fno-exceptions -c "$sources/shapes.cpp" -o "$output.d/3-shapes.o"
+    if [ -n "${EXTRA_SOURCE:-}" ]; then
+        "${compile[@]}" -c "$sources/$EXTRA_SOURCE" -o "$output.d/4-extra.o"
+    fi
     "$LLVM/clang++" -O2 -g -w -fpseudo-probe-for-profiling -fuse-ld=lld -Wl,--build-id \
         "$output".d/*.o "$@" -o "$output"
 }
@@ -43,11 +47,16 @@ bolt_yaml() {
     "${bolt[@]}" -w "$name.probes.yaml" --profile-write-pseudo-probes --stale-matching-with-pseudo-probes
 }
 
-# trace_yaml BINARY NAME does the same through perf2bolt, with made-up branches, and writes NAME.fdata.
-trace_yaml() {
+# trace_fdata BINARY NAME writes made-up branches to NAME.trace, and as a profile to NAME.fdata.
+trace_fdata() {
     branches "$1" >"$2.trace"
+    timeout -s KILL 120 "$LLVM/perf2bolt" "$1" --pa -p "$2.trace" -o "$2.fdata"
+}
+
+# trace_yaml BINARY NAME also has perf2bolt write NAME.yaml and NAME.probes.yaml.
+trace_yaml() {
+    trace_fdata "$1" "$2"
     local perf2bolt=(timeout -s KILL 120 "$LLVM/perf2bolt" "$1" --pa -p "$2.trace")
-    "${perf2bolt[@]}" -o "$2.fdata"
     "${perf2bolt[@]}" -o "$2.yaml" --profile-format=yaml
     "${perf2bolt[@]}" -o "$2.probes.yaml" --profile-format=yaml --profile-write-pseudo-probes
 }

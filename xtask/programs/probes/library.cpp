@@ -28,3 +28,8 @@ int word_score = [] {
   }
   return static_cast<int>(counts.size());
 }();
+
+// In a shared object, the call for a thread-local variable is padded with prefixes.
+thread_local int word_total;
+
+int add_word(const std::string &word) { return word.empty() ? 0 : word_total += checked(word); }

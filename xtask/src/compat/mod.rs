@@ -1,6 +1,8 @@
 //! Comparisons with the real LLVM 22. Each check runs in a directory of its own.
 
+mod annotations;
 mod merge_fdata;
+mod probes;
 mod profsym;
 mod sampleprof;
 mod symbolize;
@@ -13,8 +15,14 @@ use crate::shell::{Shell, Toolchains};
 type Check = (&'static str, fn(&Shell<'_>) -> Result<()>);
 
 /// The checks of each tool.
-const CHECKS: &[&[Check]] =
-    &[merge_fdata::CHECKS, profsym::CHECKS, sampleprof::CHECKS, symbolize::CHECKS, tree::CHECKS];
+const CHECKS: &[&[Check]] = &[
+    merge_fdata::CHECKS,
+    probes::CHECKS,
+    profsym::CHECKS,
+    sampleprof::CHECKS,
+    symbolize::CHECKS,
+    tree::CHECKS,
+];
 
 pub(crate) fn run(prefixes: &[String]) -> Result<()> {
     let is_wanted =

@@ -5,35 +5,35 @@ use profile_core::Guid;
 
 /// A node of an inline tree.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Node {
-    pub(super) name: &'static str,
-    pub(super) sentinel: Option<&'static str>,
-    pub(super) probes: Vec<Probe>,
-    pub(super) children: Vec<(u32, Node)>,
+pub(crate) struct Node {
+    pub(crate) name: &'static str,
+    pub(crate) sentinel: Option<&'static str>,
+    pub(crate) probes: Vec<Probe>,
+    pub(crate) children: Vec<(u32, Node)>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Probe {
-    pub(super) index: u32,
-    pub(super) kind: u8,
-    pub(super) discriminator: u32,
-    pub(super) address: Address,
+pub(crate) struct Probe {
+    pub(crate) index: u32,
+    pub(crate) kind: u8,
+    pub(crate) discriminator: u32,
+    pub(crate) address: Address,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Address {
+pub(crate) enum Address {
     Delta(i64),
     Absolute(u64),
 }
 
 impl Node {
     /// A record of `name` with block probes 1, 2, ... at `addresses`.
-    pub(super) fn blocks(name: &'static str, addresses: &[Address]) -> Node {
+    pub(crate) fn blocks(name: &'static str, addresses: &[Address]) -> Node {
         let probe = |(index, &address)| Probe { index, kind: 0, discriminator: 0, address };
         Node { name, probes: (1..).zip(addresses).map(probe).collect(), ..Node::default() }
     }
 
-    pub(super) fn encode(&self, out: &mut Vec<u8>) {
+    pub(crate) fn encode(&self, out: &mut Vec<u8>) {
         out.extend(guid(self.name));
         uleb(self.probes.len() as u32 + u32::from(self.sentinel.is_some()), out);
         uleb(self.children.len() as u32, out);
@@ -63,13 +63,13 @@ impl Node {
     }
 }
 
-pub(super) fn section(records: &[Node]) -> Vec<u8> {
+pub(crate) fn section(records: &[Node]) -> Vec<u8> {
     let mut bytes = Vec::new();
     records.iter().for_each(|record| record.encode(&mut bytes));
     bytes
 }
 
-pub(super) fn guid(name: &str) -> [u8; 8] {
+pub(crate) fn guid(name: &str) -> [u8; 8] {
     Guid::of(name.as_bytes()).0.to_le_bytes()
 }
 
@@ -118,7 +118,7 @@ impl Elf {
 }
 
 /// A sandbox in which `app` has `section` as its probes.
-pub(super) fn app_with(section: &[u8]) -> harness::Sandbox {
+pub(crate) fn app_with(section: &[u8]) -> harness::Sandbox {
     let sandbox = harness::Sandbox::with(&[]);
     sandbox.write("app", Elf::fixture("app").with_section(".pseudo_probe", section).0);
     sandbox

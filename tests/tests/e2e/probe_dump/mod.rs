@@ -2,7 +2,7 @@
 
 mod binaries;
 mod damage;
-mod encode;
+pub(crate) mod encode;
 mod formats;
 mod placement;
 mod properties;

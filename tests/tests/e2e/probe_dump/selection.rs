@@ -44,7 +44,7 @@ fn a_profile_selects_what_profsym_lists() {
     sandbox.write("two.fdata", "1 main 10 1 leaf 0 0 3\n1 leaf 0 1 strlen@PLT 0 0 1\n");
     sandbox.write("two.txt", "main:9:1\n 1: 4 leaf:4\n");
     sandbox.run("sampleprof merge --extbinary --use-md5 two.txt -o two.md5").succeeds();
-    for profile in ["app.fdata", "two.fdata", "two.txt", "two.md5"] {
+    for profile in ["app.fdata", "app.yaml", "two.fdata", "two.txt", "two.md5"] {
         let direct = sandbox.run(&format!("probe-dump --profile={profile} app")).succeeds();
         let piped =
             format!("profsym list --profiled {profile} | probe-dump --functions-from=- app");
