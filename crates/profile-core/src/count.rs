@@ -36,10 +36,16 @@ impl<const LIMIT: u64> Adder<LIMIT> {
 
     #[inline]
     fn clamp(&mut self, exact: Option<u64>) -> u64 {
-        exact.filter(|&value| value <= LIMIT).unwrap_or_else(|| {
-            self.saturated = true;
-            LIMIT
-        })
+        match exact {
+            Some(value) if value <= LIMIT => value,
+            _ => self.saturate(),
+        }
+    }
+
+    #[cold]
+    fn saturate(&mut self) -> u64 {
+        self.saturated = true;
+        LIMIT
     }
 }
 

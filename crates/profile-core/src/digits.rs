@@ -2,13 +2,13 @@
 
 /// The decimal number at the start of `text`, and what follows it.
 /// `None` if there is no digit, or if the number does not fit.
-#[inline]
+#[inline(always)]
 pub fn decimal(text: &[u8]) -> Option<(u64, &[u8])> {
     number::<10>(text)
 }
 
 /// Like [`decimal`], for hex digits of either case, without `0x`.
-#[inline]
+#[inline(always)]
 pub fn hex(text: &[u8]) -> Option<(u64, &[u8])> {
     number::<16>(text)
 }
@@ -26,18 +26,33 @@ const DIGIT_VALUES: [u8; 256] = {
     values
 };
 
-#[inline]
+#[inline(always)]
 fn number<const RADIX: u64>(text: &[u8]) -> Option<(u64, &[u8])> {
-    let digit = |byte: u8| Some(u64::from(DIGIT_VALUES[usize::from(byte)])).filter(|&d| d < RADIX);
     let (&first, mut rest) = text.split_first()?;
-    let mut value = digit(first)?;
-    while let Some((&byte, after)) = rest.split_first()
-        && let Some(digit) = digit(byte)
+    let mut value = digit::<RADIX>(first)?;
+    while let [byte, after @ ..] = rest
+        && let Some(digit) = digit::<RADIX>(*byte)
     {
-        value = value.checked_mul(RADIX)?.checked_add(digit)?;
+        // One comparison is cheaper than checking the product and the sum.
+        value = if value < u64::MAX / RADIX {
+            value * RADIX + digit
+        } else {
+            last_step(value, RADIX, digit)?
+        };
         rest = after;
     }
     Some((value, rest))
+}
+
+#[inline(always)]
+fn digit<const RADIX: u64>(byte: u8) -> Option<u64> {
+    let value = if RADIX == 10 { byte.wrapping_sub(b'0') } else { DIGIT_VALUES[usize::from(byte)] };
+    Some(u64::from(value)).filter(|&value| value < RADIX)
+}
+
+#[cold]
+fn last_step(value: u64, radix: u64, digit: u64) -> Option<u64> {
+    value.checked_mul(radix)?.checked_add(digit)
 }
 
 /// Appends `value` in decimal.

@@ -9,6 +9,7 @@
 //! Under a `no_lbr` header, samples (`1 main 4e 50`) take the place of branches.
 //! Read the [`Header`] first, then give any run of whole lines to [`Records`].
 
+mod fields;
 mod header;
 mod read;
 

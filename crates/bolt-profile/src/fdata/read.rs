@@ -5,10 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use profile_core::{digits, text};
-use wide::u8x16;
+use bstr::ByteSlice;
+use profile_core::text;
 
-use super::{FIRST_CODE_DIGIT, FIRST_MEMORY_DIGIT, Header, Location, Mode, NameKind, Record};
+use super::fields::{Field, Fields};
+use super::{FIRST_CODE_DIGIT, FIRST_MEMORY_DIGIT, Header, Mode, Record};
 
 /// What is wrong with a line.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -66,34 +67,59 @@ impl<'a> Records<'a> {
         self.header.events
     }
 
+    /// Gives `take` the records up to the end, or up to and including a damaged line. This is
+    /// faster than iterating, since no [`Record`] has to be put together.
     #[inline(always)]
-    fn record(&mut self) -> Result<Record<'a>, Expected<'a>> {
-        let mut line = Fields(self.rest);
-        let is_memory = matches!(line.0, [FIRST_MEMORY_DIGIT..=b'5', ..]);
-        let first_digit = if is_memory { FIRST_MEMORY_DIGIT } else { FIRST_CODE_DIGIT };
-        let at = line.location(first_digit, self.last_name)?;
-        let record = if is_memory {
-            let data = line.spaces("a data address")?.location(first_digit, at.name)?;
-            Record::Memory { at, data, count: line.count("a count")? }
-        } else if self.header.mode.no_lbr {
-            Record::Sample { at, count: line.count("a count")? }
-        } else {
-            let to = line.spaces("a branch target")?.location(first_digit, at.name)?;
-            Record::Branch {
-                from: at,
-                to,
-                mispredicts: line.count("a mispredict count")?,
-                count: line.count("a count")?,
+    pub fn read(&mut self, mut take: impl FnMut(Record<'a>)) -> Result<(), Damage> {
+        while !self.rest.is_empty() {
+            self.line(&mut take)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn line(&mut self, take: &mut impl FnMut(Record<'a>)) -> Result<(), Damage> {
+        self.lines += 1;
+        let mut fields = Fields::new(self.rest);
+        match self.record(&mut fields, take) {
+            Some(()) => Ok(()),
+            None => {
+                self.other_line(self.rest.len() - fields.rest.len(), fields.last, fields.wanted)
             }
-        };
-        self.rest = line.end()?;
-        self.last_name = at.name;
-        Ok(record)
+        }
+    }
+
+    #[inline(always)]
+    fn record(&mut self, line: &mut Fields<'a>, take: &mut impl FnMut(Record<'a>)) -> Option<()> {
+        if let Some(kind) = line.first_kind(FIRST_CODE_DIGIT) {
+            let from = line.location(kind, self.last_name)?;
+            if self.header.mode.no_lbr {
+                let count = line.count(Field::Count)?;
+                (self.rest, self.last_name) = (line.end()?, from.name);
+                take(Record::Sample { at: from, count });
+            } else {
+                let kind = line.kind(FIRST_CODE_DIGIT)?;
+                let to = line.location(kind, from.name)?;
+                let mispredicts = line.count(Field::Mispredicts)?;
+                let count = line.count(Field::Count)?;
+                (self.rest, self.last_name) = (line.end()?, from.name);
+                take(Record::Branch { from, to, mispredicts, count });
+            }
+        } else {
+            let kind = line.first_kind(FIRST_MEMORY_DIGIT)?;
+            let at = line.location(kind, self.last_name)?;
+            let kind = line.kind(FIRST_MEMORY_DIGIT)?;
+            let data = line.location(kind, at.name)?;
+            let count = line.count(Field::Count)?;
+            (self.rest, self.last_name) = (line.end()?, at.name);
+            take(Record::Memory { at, data, count });
+        }
+        Some(())
     }
 
     /// Deals with a line that does not start a valid record. Some are harmless.
     #[cold]
-    fn other_line(&mut self, Expected { what, at }: Expected<'a>) -> Result<(), Damage> {
+    fn other_line(&mut self, position: usize, last: Field, wanted: Field) -> Result<(), Damage> {
         if let [b' ' | b'\t', ..] = self.rest {
             let indent = self.rest.iter().take_while(|byte| b" \t".contains(byte)).count();
             self.rest = &self.rest[indent..];
@@ -107,11 +133,15 @@ impl<'a> Records<'a> {
             let fits = std::mem::replace(&mut self.header.mode, mode) == mode;
             return if fits { Ok(()) } else { Err(Damage::MisplacedHeader(mode)) };
         }
-        Err(match first_line(at).trim_ascii() {
-            _ if line.contains(&0) => Damage::Nul,
-            [] => Damage::Cut(what),
-            found => Damage::Unexpected { expected: what, found: text::excerpt(found) },
-        })
+        let (before, after) = line.split_at(position);
+        let (field, found) = match after.trim_ascii() {
+            _ if line.contains(&0) => return Err(Damage::Nul),
+            [] => return Err(Damage::Cut(wanted.name())),
+            found if matches!(before, [] | [.., b' ']) || after[0] <= b' ' => (wanted, found),
+            // The field before went on past its value.
+            _ => (last, &line[before.rfind_byte(b' ').map_or(0, |space| space + 1)..]),
+        };
+        Err(Damage::Unexpected { expected: field.name(), found: text::excerpt(found.trim_ascii()) })
     }
 }
 
@@ -120,148 +150,18 @@ impl<'a> Iterator for Records<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        while !self.rest.is_empty() {
-            self.lines += 1;
-            match self.record() {
-                Ok(record) => return Some(Ok(record)),
-                Err(expected) => {
-                    if let Err(damage) = self.other_line(expected) {
-                        return Some(Err(damage));
-                    }
-                }
+        let mut found = None;
+        while found.is_none() && !self.rest.is_empty() {
+            if let Err(damage) = self.line(&mut |record| found = Some(record)) {
+                return Some(Err(damage));
             }
         }
-        None
+        found.map(Ok)
     }
 }
 
 fn first_line(text: &[u8]) -> &[u8] {
     memchr::memchr(b'\n', text).map_or(text, |newline| &text[..=newline])
-}
-
-/// Where a record went wrong. It is made into a [`Damage`] off the hot path.
-struct Expected<'a> {
-    what: &'static str,
-    at: &'a [u8],
-}
-
-/// The rest of the text, from somewhere inside a record.
-struct Fields<'a>(&'a [u8]);
-
-impl<'a> Fields<'a> {
-    #[inline(always)]
-    fn location(
-        &mut self,
-        first_digit: u8,
-        likely_name: &'a [u8],
-    ) -> Result<Location<'a>, Expected<'a>> {
-        let what = if first_digit == FIRST_CODE_DIGIT {
-            "a symbol kind (0, 1 or 2)"
-        } else {
-            "a symbol kind (3, 4 or 5)"
-        };
-        let kind = match self.0.first().map(|digit| digit.wrapping_sub(first_digit)) {
-            Some(0) => NameKind::NotSymbol,
-            Some(1) => NameKind::Symbol,
-            Some(2) => NameKind::LocalSymbol,
-            _ => return Err(self.expected(what)),
-        };
-        self.0 = &self.0[1..];
-        let name = self.spaces("a name")?.name(likely_name)?;
-        let offset = digits::hex(self.spaces("a hex offset")?.0);
-        Ok(Location { kind, name, offset: self.whole_field("a hex offset", offset)? })
-    }
-
-    #[inline(always)]
-    fn name(&mut self, likely: &'a [u8]) -> Result<&'a [u8], Expected<'a>> {
-        if self.0.get(likely.len()) == Some(&b' ') && self.0.starts_with(likely) {
-            self.0 = &self.0[likely.len()..];
-            return Ok(likely);
-        }
-        let (name, rest) = self.0.split_at(name_len(self.0));
-        if name.is_empty() {
-            return Err(self.expected("a name"));
-        }
-        self.0 = rest;
-        Ok(name)
-    }
-
-    #[inline(always)]
-    fn count(&mut self, what: &'static str) -> Result<u64, Expected<'a>> {
-        let count = digits::decimal(self.spaces(what)?.0);
-        self.whole_field(what, count)
-    }
-
-    /// Moves past a number, if there is one and it fills its field.
-    #[inline(always)]
-    fn whole_field(
-        &mut self,
-        what: &'static str,
-        number: Option<(u64, &'a [u8])>,
-    ) -> Result<u64, Expected<'a>> {
-        match number {
-            Some((value, rest)) if rest.first().is_none_or(|&byte| byte <= b' ') => {
-                self.0 = rest;
-                Ok(value)
-            }
-            _ => Err(self.expected(what)),
-        }
-    }
-
-    /// One or more spaces before the field `what`.
-    #[inline(always)]
-    fn spaces(&mut self, what: &'static str) -> Result<&mut Self, Expected<'a>> {
-        self.0 = self.0.strip_prefix(b" ").ok_or_else(|| self.expected(what))?;
-        while let [b' ', rest @ ..] = self.0 {
-            self.0 = rest;
-        }
-        Ok(self)
-    }
-
-    /// Returns the lines after this one.
-    #[inline(always)]
-    fn end(mut self) -> Result<&'a [u8], Expected<'a>> {
-        while !self.0.is_empty() {
-            if let Some(rest) = self.0.strip_prefix(b"\n") {
-                return Ok(rest);
-            }
-            self.0 = skip_blank(self.0).ok_or_else(|| self.expected("the end of the line"))?;
-        }
-        Ok(self.0)
-    }
-
-    #[inline(always)]
-    fn expected(&self, what: &'static str) -> Expected<'a> {
-        Expected { what, at: self.0 }
-    }
-}
-
-#[cold]
-fn skip_blank(text: &[u8]) -> Option<&[u8]> {
-    text.split_first().filter(|(byte, _)| b" \t\r".contains(byte)).map(|(_, rest)| rest)
-}
-
-/// The length of the name at the start of `text`: up to an unescaped space, a newline or a NUL.
-#[inline]
-fn name_len(text: &[u8]) -> usize {
-    let mut len = 0;
-    loop {
-        while let Some(block) = text[len..].first_chunk() {
-            let block = u8x16::from_array(*block);
-            let special =
-                block.min(u8x16::splat(b' ')).simd_eq(block) | block.simd_eq(u8x16::splat(b'\\'));
-            if special.any() {
-                len += special.to_bitmask().trailing_zeros() as usize;
-                break;
-            }
-            len += 16;
-        }
-        match text[len..] {
-            [] | [b' ' | b'\n' | 0, ..] | [b'\\'] | [b'\\', b'\n' | 0, ..] => return len,
-            [b'\\', ..] => len += 2,
-            _ => len += 1,
-        }
-    }
 }
 
 #[cfg(test)]

@@ -16,19 +16,27 @@ pub(super) struct Entry {
     pub(super) count: u64,
 }
 
-/// What tells the records of one function apart. The fields are in the order of the output.
-/// A sample has its source as its target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// What tells the records of one function apart. A sample has its source as its target.
+///
+/// Without gaps between the fields, keys are compared in a few wide steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub(super) struct Key {
-    pub(super) is_memory: bool,
     pub(super) offset: u64,
-    pub(super) to_name: NameId,
     pub(super) to_offset: u64,
+    pub(super) to_name: NameId,
     pub(super) kind: NameKind,
     pub(super) to_kind: NameKind,
+    pub(super) is_memory: bool,
 }
 
 impl Key {
+    /// The order of the output.
+    #[inline]
+    pub(super) fn rank(&self) -> impl Ord + use<> {
+        (self.is_memory, self.offset, self.to_name, self.to_offset, self.kind, self.to_kind)
+    }
+
     /// Leaves out the kinds, which hardly ever tell two records apart.
     #[inline]
     fn hash(&self) -> u64 {
@@ -53,19 +61,24 @@ impl Function {
             self.entries.reserve_exact(run.len());
             self.places = HashTable::with_capacity(run.len());
         }
-        let mut place = 0;
+        let mut expected = self.entries.iter_mut();
         for entry in run {
-            if self.entries.get(place).is_none_or(|expected| expected.key != entry.key) {
-                place = self.place_of(entry.key);
-            }
-            let total = &mut self.entries[place];
+            let total = match expected.next() {
+                Some(total) if total.key == entry.key => total,
+                _ => {
+                    let place = self.place_of(entry.key);
+                    let (known, later) = self.entries.split_at_mut(place + 1);
+                    expected = later.iter_mut();
+                    &mut known[place]
+                }
+            };
             adder.add(&mut total.mispredicts, entry.mispredicts);
             adder.add(&mut total.count, entry.count);
-            place += 1;
         }
     }
 
     /// Adds the key if it is new.
+    #[inline(never)]
     fn place_of(&mut self, key: Key) -> usize {
         let Function { entries, places } = self;
         if let Some(&place) = places.find(key.hash(), |&place| entries[place as usize].key == key) {

@@ -165,11 +165,11 @@ impl<'a, I: Inputs + ?Sized> stream::Parser for InputParser<'a, I> {
     fn parse(&self, collector: &mut Collector<'a>, chunk: Chunk<'_>) -> Remarks {
         let mut records = Records::new(chunk.text, self.mode);
         let mut remarks = Remarks::default();
-        while let Err(damage) = collector.collect(&mut records, self.merge.inputs.weight(self.id)) {
+        while let Err(damage) = collector.collect(&mut records) {
             remarks.damaged += 1;
             remarks.first_damage.get_or_insert((records.lines(), damage));
         }
-        collector.deliver();
+        collector.deliver(self.merge.inputs.weight(self.id));
         Remarks { lines: records.lines(), events: records.into_events(), ..remarks }
     }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use bolt_profile::fdata::{Damage, MAX_COUNT, Record, Records};
 use parking_lot::Mutex;
-use profile_core::count::{Adder, Weight};
+use profile_core::count::{Adder, UNWEIGHTED, Weight};
 use profile_core::names::{Interner, NameId, NameTable};
 use profile_core::prefetch;
 use rayon::prelude::*;
@@ -41,22 +41,20 @@ struct Batch {
     runs: Vec<Run>,
 }
 
-impl Batch {
-    /// Adds to the last run.
-    #[inline]
-    fn push(&mut self, entry: Entry) {
-        self.entries.push(entry);
-        if let Some(run) = self.runs.last_mut() {
-            run.len += 1;
-        }
-    }
-}
-
 /// Consecutive entries of a batch that start in one function.
 #[derive(Clone, Copy)]
 struct Run {
     function: u32,
-    len: u32,
+    /// The place of the first.
+    start: u32,
+}
+
+impl Batch {
+    fn append(&mut self, other: &mut Batch) {
+        let shift = self.entries.len() as u32;
+        self.runs.extend(other.runs.drain(..).map(|run| Run { start: run.start + shift, ..run }));
+        self.entries.append(&mut other.entries);
+    }
 }
 
 impl Totals {
@@ -106,7 +104,6 @@ impl Totals {
             functions.resize_with(last + 1, Function::default);
         }
         let mut adder = Adder::default();
-        let mut entries = &batch.entries[..];
         for (index, run) in batch.runs.iter().enumerate() {
             // The totals are rarely in the cache, but can get there while earlier runs are added.
             let ahead = |runs: usize| {
@@ -114,9 +111,10 @@ impl Totals {
             };
             ahead(4).into_iter().for_each(|function| prefetch(std::slice::from_ref(function)));
             ahead(2).into_iter().for_each(|function| prefetch(&function.entries));
-            let (run_entries, rest) = entries.split_at(run.len as usize);
-            functions[run.function as usize].add(run_entries, &mut adder);
-            entries = rest;
+            let end =
+                batch.runs.get(index + 1).map_or(batch.entries.len(), |run| run.start as usize);
+            functions[run.function as usize]
+                .add(&batch.entries[run.start as usize..end], &mut adder);
         }
         batch.entries.clear();
         batch.runs.clear();
@@ -140,51 +138,52 @@ pub(super) struct Collector<'a> {
 
 impl Collector<'_> {
     /// Takes records up to the end, or up to and including a damaged line.
-    pub(super) fn collect(
-        &mut self,
-        records: &mut Records<'_>,
-        weight: Weight,
-    ) -> Result<(), Damage> {
-        let mut adder = Adder::default();
+    pub(super) fn collect(&mut self, records: &mut Records<'_>) -> Result<(), Damage> {
         let shards = self.outboxes.len() as u32;
-        let (mut name, mut function): (&[u8], _) = (&[], NameId::default());
-        let mut outbox = &mut self.outboxes[0];
-        let result = loop {
-            let (is_memory, from, to, mispredicts, count) = match records.next() {
-                Some(Ok(Record::Branch { from, to, mispredicts, count })) => {
-                    (false, from, to, mispredicts, count)
+        let (mut name, mut function, mut shard): (&[u8], _, _) = (&[], NameId::default(), 0);
+        records.read(
+            #[inline(always)]
+            |record| {
+                let (is_memory, from, to, mispredicts, count) = match record {
+                    Record::Branch { from, to, mispredicts, count } => {
+                        (false, from, to, mispredicts, count)
+                    }
+                    Record::Sample { at, count } => (false, at, at, 0, count),
+                    Record::Memory { at, data, count } => (true, at, data, 0, count),
+                };
+                if !std::ptr::eq(from.name, name) {
+                    (name, function) = (from.name, self.names.intern(from.name));
+                    shard = (function.0 % shards) as usize;
+                    let Batch { entries, runs } = &mut self.outboxes[shard];
+                    runs.push(Run { function: function.0 / shards, start: entries.len() as u32 });
                 }
-                Some(Ok(Record::Sample { at, count })) => (false, at, at, 0, count),
-                Some(Ok(Record::Memory { at, data, count })) => (true, at, data, 0, count),
-                Some(Err(damage)) => break Err(damage),
-                None => break Ok(()),
-            };
-            if !std::ptr::eq(from.name, name) {
-                (name, function) = (from.name, self.names.intern(from.name));
-                outbox = &mut self.outboxes[(function.0 % shards) as usize];
-                outbox.runs.push(Run { function: function.0 / shards, len: 0 });
-            }
-            let to_name =
-                if std::ptr::eq(to.name, name) { function } else { self.names.intern(to.name) };
-            outbox.push(Entry {
-                key: Key {
-                    is_memory,
+                let key = Key {
                     offset: from.offset,
-                    to_name,
                     to_offset: to.offset,
+                    to_name: if std::ptr::eq(to.name, name) {
+                        function
+                    } else {
+                        self.names.intern(to.name)
+                    },
                     kind: from.kind,
                     to_kind: to.kind,
-                },
-                mispredicts: adder.scale(mispredicts, weight),
-                count: adder.scale(count, weight),
-            });
-        };
-        self.totals.note(adder);
-        result
+                    is_memory,
+                };
+                self.outboxes[shard].entries.push(Entry { key, mispredicts, count });
+            },
+        )
     }
 
-    /// Hands on what was collected, and adds up this thread's own shard.
-    pub(super) fn deliver(&mut self) {
+    /// Hands on what was collected, times `weight`, and adds up this thread's own shard.
+    pub(super) fn deliver(&mut self, weight: Weight) {
+        if weight != UNWEIGHTED {
+            let mut adder = Adder::default();
+            for entry in self.outboxes.iter_mut().flat_map(|outbox| &mut outbox.entries) {
+                entry.mispredicts = adder.scale(entry.mispredicts, weight);
+                entry.count = adder.scale(entry.count, weight);
+            }
+            self.totals.note(adder);
+        }
         for (number, (shard, outbox)) in
             self.totals.shards.iter().zip(&mut self.outboxes).enumerate()
         {
@@ -193,8 +192,7 @@ impl Collector<'_> {
                 self.totals.empty_inbox(shard, outbox);
             } else if !outbox.runs.is_empty() {
                 let mut inbox = shard.inbox.lock();
-                inbox.entries.append(&mut outbox.entries);
-                inbox.runs.append(&mut outbox.runs);
+                inbox.append(outbox);
                 if inbox.entries.len() > INBOX_LIMIT {
                     drop(inbox);
                     self.totals.empty_inbox(shard, outbox);
