@@ -208,7 +208,7 @@ mod tests {
         for (line, damage) in [
             ("1 f 4 1 g 0 2", "the record is cut short: a count is missing"),
             ("1 f 4 1 g\r", "the record is cut short: a hex offset is missing"),
-            ("1 f 4 1 g\\", r"expected a hex offset, found '\'"),
+            ("1 f 4 1 g\\", r"expected a name, found 'g\'"),
             ("1 f 4 1 g1 h 18 1 h 24 0 9", "expected a hex offset, found 'h 18 1 h 24 0 9'"),
             ("1 f 0x4 1 g 0 0 1", "expected a hex offset, found '0x4 1 g 0 0 1'"),
             ("1 f 4 1 g 0 0 -1", "expected a count, found '-1'"),

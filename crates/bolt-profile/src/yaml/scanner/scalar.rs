@@ -29,7 +29,7 @@ impl<'a> Scanner<'a> {
         let key =
             if self.peek().is_ascii_alphabetic() { self.plain_line() } else { self.unusual_key()? };
         if self.peek() != b':' {
-            self.position += super::leading_spaces(self.rest());
+            self.position += super::space::leading_spaces(self.rest());
             if self.peek() != b':' {
                 if !self.is_at_end_of_file() {
                     self.position = start;
