@@ -108,10 +108,10 @@ impl<T: Default> Interner<'_, T> {
     #[inline(never)]
     fn intern_unseen(&mut self, name: &[u8], hash: u32) -> NameId {
         let id = self.table.intern(name, hash);
-        if self.seen.len() == Self::MAX_SEEN {
-            self.seen.clear();
+        if self.seen.len() < Self::MAX_SEEN {
+            let seen = (hash, id, self.table.name(id));
+            self.seen.insert_unique(widen(hash), seen, |seen| widen(seen.0));
         }
-        self.seen.insert_unique(widen(hash), (hash, id, self.table.name(id)), |seen| widen(seen.0));
         id
     }
 }

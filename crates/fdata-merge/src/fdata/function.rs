@@ -44,12 +44,15 @@ impl Key {
     }
 }
 
+/// Up to this many entries are searched one by one, which spares most functions a hash table.
+const FEW: usize = 16;
+
 /// The records that start in one function.
 #[derive(Default)]
 pub(super) struct Function {
     /// In the order in which they were first seen.
     pub(super) entries: Vec<Entry>,
-    /// Places in `entries`, by key.
+    /// Places in `entries`, by key; empty while there are few.
     places: HashTable<u32>,
 }
 
@@ -59,7 +62,6 @@ impl Function {
     pub(super) fn add(&mut self, run: &[Entry], adder: &mut Adder<MAX_COUNT>) {
         if self.entries.is_empty() {
             self.entries.reserve_exact(run.len());
-            self.places = HashTable::with_capacity(run.len());
         }
         let mut expected = self.entries.iter_mut();
         for entry in run {
@@ -81,17 +83,34 @@ impl Function {
     #[inline(never)]
     fn place_of(&mut self, key: Key) -> usize {
         let Function { entries, places } = self;
-        if let Some(&place) = places.find(key.hash(), |&place| entries[place as usize].key == key) {
-            return place as usize;
-        }
-        let place = u32::try_from(entries.len())
-            .expect("2^32 records of one function do not fit in memory");
+        let found = if entries.len() <= FEW {
+            entries.iter().position(|entry| entry.key == key)
+        } else {
+            let is_key = |&place: &u32| entries[place as usize].key == key;
+            places.find(key.hash(), is_key).map(|&place| place as usize)
+        };
+        found.unwrap_or_else(|| self.push(key))
+    }
+
+    fn push(&mut self, key: Key) -> usize {
+        let Function { entries, places } = self;
         if entries.len() == entries.capacity() {
             // Later runs add few records, so doubling would mostly go to waste.
             entries.reserve_exact(entries.len() / 2 + 2);
         }
         entries.push(Entry { key, mispredicts: 0, count: 0 });
-        places.insert_unique(key.hash(), place, |&place| entries[place as usize].key.hash());
-        place as usize
+        if entries.len() > FEW {
+            if places.len() == places.capacity() {
+                // Refilling reads the entries in sequence; growing the table would jump among them.
+                *places = HashTable::with_capacity(entries.capacity());
+            }
+            let end = u32::try_from(entries.len())
+                .expect("2^32 records of one function do not fit in memory");
+            let hash = |&place: &u32| entries[place as usize].key.hash();
+            for place in places.len() as u32..end {
+                places.insert_unique(hash(&place), place, hash);
+            }
+        }
+        entries.len() - 1
     }
 }

@@ -119,7 +119,7 @@ proptest! {
 #[test]
 fn inputs_of_many_chunks_add_up_on_any_number_of_threads() {
     let line =
-        |n: u64, count| format!("1 f{:04} {:x} 1 f{:04} 0 0 {count}\n", n / 20, n, n * 7 % 3000);
+        |n: u64, count| format!("1 f{:04} {:x} 1 f{:04} 0 0 {count}\n", n / 50, n, n * 7 % 3000);
     let input = |count| (0..60_000).map(|n| line(n, count)).collect::<String>().into_bytes();
     let inputs = [input(1), input(2), input(4)];
     for threads in [1, 2, 5] {
