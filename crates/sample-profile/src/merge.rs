@@ -92,9 +92,9 @@ pub fn merge<I>(inputs: &I, options: &MergeOptions) -> std::result::Result<Merge
 where
     I: Inputs<Reader: ReadWhole> + ?Sized,
 {
-    /// Lists are united on all cores, which cannot happen under a lock. So they wait, until their
-    /// inputs hold this much memory or this many mappings.
-    const WAITING_BYTES: usize = 8 << 20;
+    /// Lists are united on all cores, which cannot happen under a lock. So they wait, until they
+    /// have this many bytes or are this many.
+    const WAITING_BYTES: usize = 1 << 20;
     const WAITING_LISTS: usize = 256;
 
     let (builder, mut symbols) = (Builder::default(), Union::default());
@@ -118,7 +118,7 @@ where
                     Ok(Some((found, list))) => {
                         ledger.enter(input, found);
                         if let Some(list) = list {
-                            let bytes = list.footprint().max(WAITING_BYTES / WAITING_LISTS);
+                            let bytes = list.len().max(WAITING_BYTES / WAITING_LISTS);
                             waiting_bytes.fetch_add(bytes, Relaxed);
                             waiting.lock().push((input, list));
                         }

@@ -93,10 +93,7 @@ pub(crate) fn read_into<R: ReadWhole>(
             let container = binary::Container::open(&data)?;
             let found = container.read_records(sink, options)?;
             let place = container.symbol_place(options.symbol_limit)?;
-            return Ok((
-                found,
-                place.map(|(place, form)| SymbolPayload { file: data, place, form }),
-            ));
+            return Ok((found, place.map(|(place, form)| SymbolPayload::new(data, place, form))));
         }
         if data.starts_with(gcov::MAGIC) {
             gcov::read(&data, flagless, options.gcov_origins)?
@@ -110,11 +107,15 @@ pub(crate) fn read_into<R: ReadWhole>(
     Ok((found, None))
 }
 
-/// The payload of an input's symbol list, which was found to be sound, and keeps the input alive.
+/// The payload of an input's symbol list, which was found to be sound.
 pub(crate) struct SymbolPayload<W> {
-    file: W,
-    place: SymbolPlace,
+    bytes: SymbolBytes<W>,
     pub(crate) form: Form,
+}
+
+enum SymbolBytes<W> {
+    InFile(W, Range<usize>),
+    Own(Vec<u8>),
 }
 
 pub(crate) enum SymbolPlace {
@@ -123,9 +124,16 @@ pub(crate) enum SymbolPlace {
 }
 
 impl<W: Deref<Target = [u8]>> SymbolPayload<W> {
-    /// The memory that is held.
-    pub(crate) fn footprint(&self) -> usize {
-        self.file.len().max(self.len())
+    /// The file is kept only if it is mostly the list.
+    fn new(file: W, place: SymbolPlace, form: Form) -> Self {
+        let bytes = match place {
+            SymbolPlace::InFile(range) if range.len() > file.len() / 2 => {
+                SymbolBytes::InFile(file, range)
+            }
+            SymbolPlace::InFile(range) => SymbolBytes::Own(file[range].to_vec()),
+            SymbolPlace::Unpacked(bytes) => SymbolBytes::Own(bytes),
+        };
+        SymbolPayload { bytes, form }
     }
 }
 
@@ -133,9 +141,9 @@ impl<W: Deref<Target = [u8]>> Deref for SymbolPayload<W> {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        match &self.place {
-            SymbolPlace::InFile(range) => &self.file[range.clone()],
-            SymbolPlace::Unpacked(bytes) => bytes,
+        match &self.bytes {
+            SymbolBytes::InFile(file, range) => &file[range.clone()],
+            SymbolBytes::Own(bytes) => bytes,
         }
     }
 }

@@ -5,163 +5,25 @@
 //! inlining needs a call stack.
 
 mod draft;
+mod edit;
 mod listing;
+mod parts;
 mod sum;
 mod versions;
 
 use std::cmp::Ordering;
 use std::num::NonZeroU64;
-use std::ops::{BitOrAssign, Range};
+use std::ops::Range;
 
-use profile_core::count::Adder;
 use profile_core::names::NameId;
 use profile_core::prefetch;
 
 pub use self::draft::{Draft, NodeId};
 pub use self::listing::Item;
+use self::parts::Counted;
+pub use self::parts::{Attributes, Frame, Line, Location, Node, Target};
 pub(crate) use self::sum::Sum;
 pub(crate) use self::versions::settle_versions;
-
-/// A place in a function.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Location {
-    /// The distance from the function's first line, or a probe id.
-    pub line: u32,
-    /// Tells apart the blocks of one line.
-    pub discriminator: u32,
-}
-
-impl Location {
-    /// The largest line that LLVM reads.
-    pub const MAX_LINE: u32 = 0xffff;
-
-    /// A location from its two numbers.
-    pub const fn new(line: u32, discriminator: u32) -> Location {
-        Location { line, discriminator }
-    }
-
-    /// One number in the same order, which compares without a branch.
-    #[inline]
-    pub(crate) fn rank(self) -> u64 {
-        u64::from(self.line) << 32 | u64::from(self.discriminator)
-    }
-}
-
-/// A caller in a context, and where it made the call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Frame {
-    /// The caller.
-    pub name: NameId,
-    /// The call site.
-    pub location: Location,
-}
-
-/// What the pre-inliner knows of a record.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Attributes(pub u32);
-
-impl Attributes {
-    /// The profiled binary had it inlined.
-    pub const WAS_INLINED: Attributes = Attributes(1);
-    /// The compiler should inline it.
-    pub const SHOULD_BE_INLINED: Attributes = Attributes(2);
-    /// Its counts are in its top-level record as well.
-    pub const DUPLICATED_INTO_BASE: Attributes = Attributes(4);
-
-    /// Whether all of `other` are set.
-    pub fn contains(self, other: Attributes) -> bool {
-        self.0 & other.0 == other.0
-    }
-}
-
-impl BitOrAssign for Attributes {
-    fn bitor_assign(&mut self, other: Attributes) {
-        self.0 |= other.0;
-    }
-}
-
-/// A function itself, or a copy of one that was inlined into it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Node {
-    /// The function.
-    pub name: NameId,
-    /// The call site in the parent; zero at the root.
-    pub location: Location,
-    /// Its samples, with those of its inlinees. This is stored, and need not equal any sum.
-    pub total: u64,
-    /// The hash of its control flow graph in a probe-based profile; 0 if there is none.
-    pub checksum: u64,
-    /// What the pre-inliner knows.
-    pub attributes: Attributes,
-    depth: u32,
-    first_line: u32,
-    first_target: u32,
-}
-
-impl Node {
-    /// How many inlined calls lead here; 0 at the root.
-    #[inline]
-    pub fn depth(&self) -> usize {
-        self.depth as usize
-    }
-
-    /// Orders siblings. Versions of one function stay apart until the heavier is known.
-    #[inline]
-    fn key(&self) -> (u64, NameId, u64) {
-        (self.location.rank(), self.name, self.checksum)
-    }
-}
-
-/// The samples at one location.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Line {
-    /// Where.
-    pub location: Location,
-    /// How many.
-    pub count: u64,
-}
-
-/// How often a call went to a function, or through a vtable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Target {
-    /// The call site.
-    pub location: Location,
-    /// The callee or the vtable.
-    pub name: NameId,
-    /// How often.
-    pub count: u64,
-    is_vtable: bool,
-}
-
-/// What lines and targets share: they are sorted by a key, and add up where keys are equal.
-trait Counted: Copy {
-    fn key(&self) -> impl Ord + use<Self>;
-    fn count(&mut self) -> &mut u64;
-}
-
-impl Counted for Line {
-    #[inline]
-    fn key(&self) -> impl Ord + use<> {
-        self.location.rank()
-    }
-
-    #[inline]
-    fn count(&mut self) -> &mut u64 {
-        &mut self.count
-    }
-}
-
-impl Counted for Target {
-    #[inline]
-    fn key(&self) -> impl Ord + use<> {
-        (self.is_vtable, self.location.rank(), self.name)
-    }
-
-    #[inline]
-    fn count(&mut self) -> &mut u64 {
-        &mut self.count
-    }
-}
 
 /// A top-level record: a function, or in a context-sensitive profile a function under its callers.
 /// It is made from a [`Draft`].
@@ -366,62 +228,6 @@ impl Function {
     /// When it was first sampled, which only version 3 of GCC's format records.
     pub(crate) fn timestamp(&self) -> Option<NonZeroU64> {
         self.timestamp
-    }
-
-    pub(crate) fn set_head(&mut self, head: u64) {
-        self.head = head;
-    }
-
-    /// Keeps the call targets that `keep` accepts. Their lines stay.
-    pub(crate) fn retain_calls(&mut self, keep: impl Fn(&Target) -> bool) {
-        let (mut next, mut kept) = (0, 0);
-        for index in 0..self.nodes.len() {
-            let end =
-                self.nodes.get(index + 1).map_or(self.targets.len(), |n| n.first_target as usize);
-            self.nodes[index].first_target = kept as u32;
-            for from in std::mem::replace(&mut next, end)..end {
-                let target = self.targets[from];
-                self.targets[kept] = target;
-                kept += usize::from(target.is_vtable || keep(&target));
-            }
-        }
-        self.targets.truncate(kept);
-    }
-
-    /// The attributes of the function, and then of each inlinee.
-    pub(crate) fn attributes_mut(&mut self) -> impl Iterator<Item = &mut Attributes> {
-        self.nodes.iter_mut().map(|node| &mut node.attributes)
-    }
-
-    /// Keeps only the innermost `count` callers. The attributes go, since they spoke of one context
-    /// and this is now to stand for many.
-    pub(crate) fn keep_callers(&mut self, count: usize) {
-        self.nodes[0].attributes = Attributes::default();
-        self.callers.drain(..self.callers.len().saturating_sub(count));
-    }
-
-    /// Replaces the id `n` by `new_ids[n]`. What comes to have the same key adds up.
-    pub(crate) fn rename(&mut self, new_ids: &[NameId], draft: &mut Draft, adder: &mut Adder) {
-        let rename = |name: &mut NameId| *name = new_ids[name.index()];
-        self.callers.iter_mut().for_each(|frame| rename(&mut frame.name));
-        self.nodes.iter_mut().for_each(|node| rename(&mut node.name));
-        self.targets.iter_mut().for_each(|target| rename(&mut target.name));
-        if !self.is_in_order() {
-            draft.start_copy(self);
-            draft.finish(self, adder);
-        }
-    }
-
-    fn is_in_order(&self) -> bool {
-        let mut path = Vec::new();
-        self.instances().all(|Instance { node, targets, .. }| {
-            let follows_sibling = path.get(node.depth()).is_none_or(|&before| before < node.key());
-            if self.has_inlinees() {
-                path.truncate(node.depth());
-                path.push(node.key());
-            }
-            follows_sibling && targets.is_sorted_by(|a, b| a.key() < b.key())
-        })
     }
 
     fn clear(&mut self) {

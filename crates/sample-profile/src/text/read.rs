@@ -188,6 +188,10 @@ impl Reader<'_> {
     }
 
     fn read_header(&mut self, line: &[u8], tally: &mut Tally) -> Result<()> {
+        // A file with old Macintosh line ends would be one header with a long name.
+        if memchr::memchr(b'\r', line).is_some() {
+            return Err(syntax("lines that end in LF or CRLF, not in a carriage return", line));
+        }
         let bad_header = || syntax("a function's 'NAME:TOTAL:HEAD'", line);
         let (rest, head) = split_count(line).ok_or_else(bad_header)?;
         let (key, total) = split_count(rest).ok_or_else(bad_header)?;

@@ -32,7 +32,7 @@ pub(crate) fn check_names(profile: &Profile, used: &[bool]) -> Result<(), WriteE
     let names = profile.names();
     let is_odd = |text: &[u8]| {
         !matches!(text, [b'_' | b'a'..=b'z' | b'A'..=b'Z', ..])
-            || memchr::memchr2(b' ', b'\n', text).is_some()
+            || memchr::memchr3(b' ', b'\n', b'\r', text).is_some()
     };
     let mut in_use =
         names.iter().zip(used).filter_map(|(name, &used)| name.text().filter(|_| used));
@@ -66,7 +66,7 @@ impl Role {
     fn misreads(self, name: &[u8]) -> bool {
         let starts_with_count = |text| matches!(decimal(text), Some((_, [b' ', ..])));
         let starts_with_space = name.first().is_some_and(u8::is_ascii_whitespace);
-        name.contains(&b'\n')
+        memchr::memchr2(b'\n', b'\r', name).is_some()
             || match self {
                 Role::Key => starts_with_space || matches!(name, [b'#' | b'[', ..]),
                 Role::Frame => {

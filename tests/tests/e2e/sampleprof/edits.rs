@@ -42,7 +42,11 @@ fn patterns_pick_records_and_dropping_wins() {
     let run =
         sandbox.run("sampleprof merge --use-md5 a | sampleprof merge --text --function=main -");
     assert!(run.stdout.starts_with(MAIN_GUID) && run.stderr.contains("1 of 2"), "{run:?}");
-    sandbox.run("sampleprof merge --function='(' a").fails(2, &["--function"]);
+    for pattern in ["(", r"(a)\1"] {
+        sandbox
+            .run(&format!("sampleprof merge --function='{pattern}' a"))
+            .fails(2, &["--function"]);
+    }
 }
 
 #[test]
@@ -53,6 +57,9 @@ fn renaming_keeps_all_else() {
     let script = "sampleprof merge -r b a | sampleprof merge --text -";
     assert_eq!(inputs(&[profile, "f h\nf i\n"]).run(script).succeeds(), renamed);
     inputs(&[profile, "f\n"]).run("sampleprof merge -r b a").fails(1, &["b:1:", "OLD NEW"]);
+    inputs(&[profile, "# no\rf h\r"])
+        .run("sampleprof merge -r b a")
+        .fails(1, &["b:1:", "carriage"]);
 }
 
 #[test]

@@ -94,6 +94,41 @@ fn an_unknown_section_is_reported() {
 }
 
 #[test]
+fn an_unknown_block_is_reported() {
+    let (sandbox, mut file) = written("--extbinary-composite-prof");
+    let leaf = file.windows(4).position(|bytes| bytes == [2, 1, 0, 7]).unwrap();
+    file[leaf + 2] = 9;
+    sandbox.write("out", file);
+    let text =
+        sandbox.run("sampleprof merge --text out").warns(&["out", "blocks of unknown type 9"]);
+    assert!(text.ends_with("leaf:0:0\n"), "{text}");
+}
+
+#[test]
+fn md5_names_of_variable_length_are_read() {
+    const NAME_FLAGS: usize = 10 + 8 + 32 + 8;
+    // The string and its NUL are also the number 0x41 | 0x42 << 7, in three bytes.
+    let sandbox = inputs(&[]);
+    sandbox.write("a", b"\xc1\xc2:1:0\n");
+    sandbox.run("sampleprof merge a -o out").succeeds();
+    let mut file = fs::read(sandbox.path("out")).unwrap();
+    file[NAME_FLAGS + 4] = 1;
+    sandbox.write("out", file);
+    assert_eq!(sandbox.run("sampleprof merge --text out").succeeds(), "8513:1:0\n");
+}
+
+#[test]
+fn many_records_are_read_by_many_threads() {
+    let profile: String =
+        (1..3000).rev().map(|n| format!("function{n}:{n}:0\n 1: {n}\n")).collect();
+    let sandbox = inputs(&[&profile]);
+    for format in ["--binary", "--gcc", "--extbinary", "--compress-all-sections"] {
+        let script = format!("sampleprof merge {format} a | sampleprof merge -j4 --text -");
+        assert!(sandbox.run(&script).succeeds() == profile, "{format}");
+    }
+}
+
+#[test]
 fn options_that_contradict_are_refused() {
     let sandbox = inputs(&[EXAMPLE, CONTEXTS]);
     sandbox.run("sampleprof merge --md5-indexed-tables a").fails(1, &["--use-md5"]);

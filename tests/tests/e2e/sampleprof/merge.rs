@@ -97,3 +97,13 @@ fn other_kinds_of_file_name_their_tool() {
     sandbox.run("sampleprof show a").fails(1, &["a:", "llvm-profdata"]);
     sandbox.run("sampleprof merge --instr a").fails(2, &["--instr"]);
 }
+
+#[test]
+fn a_record_without_a_checksum_joins_the_one_with() {
+    let other = "g:0:0\n !CFGChecksum: 8\n";
+    let (with, without) = ("f:1:0\n !CFGChecksum: 7\n", format!("f:5:0\n{other}"));
+    assert_eq!(
+        merge("", &[with, &without]).succeeds(),
+        format!("f:6:0\n !CFGChecksum: 7\n{other}")
+    );
+}

@@ -69,6 +69,7 @@ fn bad_lines_are_named() {
         ("f:1:0\n \0\0\0\n", ["a:2:", "NUL"]),
         ("[f:-1 @ g]:1:0\n", ["a:1:", "-1"]),
         ("f:1:0\n[f:1 @ g]:1:0\n", ["a:2:", "context"]),
+        ("f:1:0\r 1: 1\rg:1:0\r", ["a:1:", "carriage return"]),
         ("# nothing\n", ["a:", "comments"]),
     ] {
         merge("", &[text]).fails(1, &words);
@@ -100,4 +101,9 @@ fn a_name_that_would_be_misread_is_refused() {
         let run = merge(&format!("--convert-sample-profile-layout={layout}"), &[profile]);
         run.fails(1, &["text cannot hold the name"]);
     }
+}
+
+#[test]
+fn an_inlinee_in_a_context_needs_no_brackets() {
+    assert_eq!(merge("", &["[f]:2:0\n 1: [g]:1\n 1: g:1\n"]).succeeds(), "[f]:2:0\n 1: g:2\n");
 }

@@ -27,6 +27,10 @@ pub(super) fn read_renamings(path: &Path) -> anyhow::Result<FxHashMap<Guid, Box<
     for (number, line) in text::lines(&read_text(path, "a remapping file")?) {
         let fields: Vec<_> = line.fields_with(|c| c == ' ' || c == '\t').collect();
         match fields[..] {
+            _ if line.contains(&b'\r') => bail!(
+                "{}:{number}: a carriage return inside a line; end lines with LF or CRLF",
+                Source::name(path)
+            ),
             [[b'#', ..], ..] => {}
             [old, new] if !line.contains(&0) => {
                 renamings.entry(Name::parse(old).guid()).or_insert_with(|| new.into());

@@ -93,6 +93,7 @@ impl Printer<'_> {
         self.push(" sampled lines\n");
     }
 
+    #[inline]
     fn push_target(&mut self, target: &Target) {
         self.push(" ");
         self.labels.push(self.out, target.name);
@@ -100,7 +101,7 @@ impl Printer<'_> {
         push_decimal(self.out, target.count);
     }
 
-    #[inline]
+    #[inline(always)]
     fn start_line(&mut self, indent: usize, location: Location) {
         self.push_at(indent, "");
         location.push_to(self.out);
