@@ -31,7 +31,7 @@ enum Task {
         /// Run only the checks whose names start so
         prefixes: Vec<String>,
     },
-    /// Rebuild the binaries and profiles in tests/fixtures/probes; needs clang 14, 16 and 22
+    /// Rebuild the binaries and profiles in tests/fixtures; needs clang 14, 16 and 22
     Fixtures,
 }
 

@@ -7,6 +7,14 @@
 //! samples to.
 //!
 //! This crate knows a binary only by its name, build id and segments.
+//!
+//! ```
+//! let script = &b"app 7 [001] 5.25: 4010 0x4008/0x4010/P/-/-/3\n"[..];
+//! let mut text = Vec::new();
+//! perf_input::dump(perf_input::Recording::script(script), None, &mut text)?;
+//! assert_eq!(text, b"      7              4010 0x4008/0x4010/-/-/-/0 \n");
+//! # Ok::<(), perf_input::DumpError>(())
+//! ```
 
 mod data;
 mod dump;

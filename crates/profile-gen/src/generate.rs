@@ -29,6 +29,21 @@ pub struct Options {
     pub contexts: ContextOptions,
 }
 
+/// No record is dropped or merged.
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            zero_fill_all: false,
+            totals_from_lines: false,
+            trim_cold: false,
+            mark_pre_inlined: false,
+            hot: Threshold::Cutoff(Summary::HOT_CUTOFF),
+            cold: Threshold::Cutoff(Summary::COLD_CUTOFF),
+            contexts: ContextOptions::default(),
+        }
+    }
+}
+
 /// A count that divides a profile's lines.
 #[derive(Clone, Copy, Debug)]
 pub enum Threshold {
@@ -48,7 +63,7 @@ impl Threshold {
 }
 
 /// How a context-sensitive profile is made.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct ContextOptions {
     /// What is done to each context.
     pub shortening: Shortening,

@@ -7,6 +7,22 @@
 //!
 //! Both stages touch only the code, DWARF and probes of the [`Program`] that the samples touch, and
 //! use all cores. Nothing in a result depends on the order of the samples or on the thread count.
+//!
+//! ```
+//! use profile_gen::{Correlation, Counters, Program};
+//!
+//! struct OneFile;
+//! impl symbolize::Files for OneFile {}
+//!
+//! # let path = "../../docs/examples/profgen/app";
+//! let file = std::fs::read(path)?;
+//! let image = elf_image::Image::parse(&file)?;
+//! let program = Program::new(&image, &OneFile, Correlation::Best)?;
+//! let counters = Counters::parse(&program, b"1\n770-77b:5\n0\n", program.code_base())?;
+//! let profile = profile_gen::generate(&program, counters, &Default::default())?.profile;
+//! assert_eq!(profile.functions()[0].lines()[0].count, 5);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod code;
 mod context;

@@ -8,6 +8,7 @@ mod manual;
 mod merge_fdata;
 mod probe_annotate;
 mod probe_dump;
+mod profgen;
 mod profsym;
 mod sampleprof;
 mod symbolize;

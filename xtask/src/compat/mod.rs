@@ -3,6 +3,7 @@
 mod annotations;
 mod merge_fdata;
 mod probes;
+mod profgen;
 mod profsym;
 mod sampleprof;
 mod symbolize;
@@ -18,6 +19,7 @@ type Check = (&'static str, fn(&Shell<'_>) -> Result<()>);
 const CHECKS: &[&[Check]] = &[
     merge_fdata::CHECKS,
     probes::CHECKS,
+    profgen::CHECKS,
     profsym::CHECKS,
     sampleprof::CHECKS,
     symbolize::CHECKS,

@@ -31,7 +31,8 @@ impl Inlined {
 }
 
 /// Takes all contexts out of `counters`, with the inlined calls between their addresses spelled
-/// out. Whatever involves code without DWARF goes to the root.
+/// out. A context starts after the innermost call without DWARF, where llvm-profgen drops its
+/// counts. Those of code without DWARF go to the root.
 pub(crate) fn by_frames(
     program: &Program<'_>,
     functions: &Functions,
@@ -41,11 +42,14 @@ pub(crate) fn by_frames(
     let mut trie = counters.by_frames.take().unwrap_or_default();
     let expand = |(calls, counts): &(Vec<u64>, Counts), batch: &mut Batch<Inlined>| {
         let (mut callers, mut frames) = (Vec::new(), Vec::new());
-        let is_known = calls.iter().all(|&call| {
-            functions.place_at(call).map(|place| place.push_frames(&mut callers)).is_some()
-        });
+        for &call in calls {
+            match functions.place_at(call) {
+                Some(place) => place.push_frames(&mut callers),
+                None => callers.clear(),
+            }
+        }
         for (leaf, counts) in split_by_scope(program, functions, counts) {
-            let Some(leaf) = leaf.filter(|_| is_known) else {
+            let Some(leaf) = leaf else {
                 batch.values.push((batch.frames.len(), Inlined { counts, was_inlined: false }));
                 continue;
             };

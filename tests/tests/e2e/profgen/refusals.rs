@@ -1,0 +1,78 @@
+//! What would give a wrong or empty profile is an error that names the remedy.
+
+use super::sandbox;
+
+#[track_caller]
+fn check(script: &str, status: i32, words: &[&str]) {
+    let sandbox = sandbox();
+    sandbox.write("out", "earlier");
+    sandbox.run(&format!("{script} -o out")).fails(status, words);
+    assert_eq!(sandbox.read("out"), "earlier");
+}
+
+#[test]
+fn a_pie_needs_a_mapping() {
+    let script = "grep -v PERF_RECORD app.script | profgen --binary=app --ps=-";
+    check(script, 1, &["no mapping of app", "--show-mmap-events"]);
+    let script = "cp app renamed; profgen --binary=renamed --ps=app.script";
+    check(script, 1, &["the name of renamed; it maps app"]);
+    check("profgen --binary=app --kernel --ps=app.script", 1, &["no mapping of the kernel"]);
+}
+
+#[test]
+fn samples_need_branch_records() {
+    let script = "sed 's| 0x.*/.*/0 ||' app.script | profgen --binary=app --ps=-";
+    check(script, 1, &["no branch records in 8 samples", "perf record -b", "--fdata"]);
+}
+
+#[test]
+fn another_build_is_told_by_its_instructions() {
+    let script = "sed 1s/0x109000/0x108fff/ app.script | profgen --binary=app --ps=-";
+    check(script, 1, &["miss the instruction boundaries", "give the build"]);
+}
+
+#[test]
+fn the_binary_must_be_linked_and_have_symbols_and_sources() {
+    let profgen = r#"echo '1 main 0 1 main 0 0 1' | profgen --fdata=- --binary "$ROOT"/tests/fixtures/probes"#;
+    check(&format!("{profgen}/main.o"), 1, &["not a linked program"]);
+    check(&format!("{profgen}/dynsym-only"), 1, &["no symbol table"]);
+    check(&format!("{profgen}/app.debug"), 1, &["holds no code"]);
+    check(&format!("{profgen}/thumb"), 1, &["only x86-64 and AArch64"]);
+    check(
+        &format!("{profgen}/statics --use-dwarf-correlation"),
+        1,
+        &["no debug information", "-g"],
+    );
+}
+
+#[test]
+fn files_of_another_kind_are_named() {
+    check(
+        "profgen --binary=app --ps=app.fdata",
+        1,
+        &["app.fdata: this is", "not a perf recording"],
+    );
+    check("profgen --binary=app --fdata=app.script", 1, &["not a BOLT fdata profile"]);
+    check("profgen --binary=app --ps=lines.flat", 1, &["sample profile"]);
+    check("profgen --binary=app.script --ps=app.script", 1, &["app.script: this is"]);
+    check(": >empty; profgen --binary=app --ps=empty", 1, &["empty"]);
+}
+
+#[test]
+fn a_reversed_range_is_an_error() {
+    let script = r"printf '1\n7c3-7a0:1\n0\n' | profgen --binary=app --up=-";
+    check(script, 1, &["<stdin>:2: the range ends before it starts"]);
+}
+
+#[test]
+fn mistakes_on_the_command_line_are_named() {
+    check("profgen --ps=app.script", 2, &["--binary"]);
+    check("profgen --binary=app", 2, &["no input"]);
+    check("profgen --binary=app --show-disassembly-only", 2, &["not implemented", "llvm-objdump"]);
+}
+
+#[test]
+fn a_malformed_line_gets_a_warning_with_its_number() {
+    let script = "sed '5s|/0x|/0xZ|3' app.script >bad; profgen --binary=app --ps=bad -o out";
+    sandbox().run(script).warns(&["bad:5: cannot read", "1 such line"]);
+}
