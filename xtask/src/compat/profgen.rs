@@ -118,7 +118,7 @@ const SHARED_OBJECT: &str = r#"
 
 /// A program's samples, as if it were a kernel that was moved at boot.
 const KERNEL: &str = r#"
-    echo 'void qsort() {} int main() { return run_calls(20); }' >main.c
+    echo 'void qsort() {} int main() { return run_calls(20) == 1; }' >main.c
     $LLVM/clang -O2 -g -w -std=gnu89 $lines -c main.c
     $LLVM/clang -O2 -g $lines -fuse-ld=lld -no-pie -Wl,-z,separate-code,--image-base=0x41000000 \
         main.o $PROGRAMS/profgen/calls.c -o app

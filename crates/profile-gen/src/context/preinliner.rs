@@ -5,7 +5,7 @@
 //! down. All contexts of a function that no caller has claimed join its base record, each with its
 //! callees. It then claims its callees, the most worthwhile first, until it has grown too large.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::{BinaryHeap, VecDeque};
 
 use profile_core::Guid;
@@ -191,15 +191,10 @@ struct Preinliner<'a> {
     options: Preinlining,
 }
 
-/// A callee. The greatest goes first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+/// A callee. The greatest goes first, and equal ones leave a binary heap as they leave LLVM's.
 struct Candidate {
-    is_free: bool,
-    calls: u64,
-    size: Reverse<u64>,
-    function: Guid,
-    /// Decides before the context can, whose id may differ from run to run.
-    arrival: Reverse<usize>,
+    /// Whether it is free, how often it was called, and its size.
+    priority: (bool, u64, Reverse<u64>, Guid),
     context: ContextId,
 }
 
@@ -257,10 +252,11 @@ impl Preinliner<'_> {
         let mut size = self.size_of(base);
         let grown = size.saturating_mul(growth.into());
         let limit = grown.min(max_grown_size.into()).max(min_grown_size.into());
-        let (mut candidates, mut arrivals) = (BinaryHeap::new(), 0..);
-        candidates.extend(self.candidates(base, &mut arrivals));
+        let mut candidates = BinaryHeap::new();
+        self.offer_callees(base, &mut candidates);
         while size < limit
-            && let Some(Candidate { calls, size: Reverse(cost), context, .. }) = candidates.pop()
+            && let Some(Candidate { priority: (_, calls, Reverse(cost), _), context }) =
+                candidates.pop()
         {
             let is_wanted = |record: &Record| self.is_worth_inlining(record, calls, cost);
             if self.records[context].as_ref().is_some_and(is_wanted) {
@@ -268,27 +264,19 @@ impl Preinliner<'_> {
                     Attributes::SHOULD_BE_INLINED;
                 self.is_claimed[context.index()] = true;
                 size += cost;
-                candidates.extend(self.candidates(context, &mut arrivals));
+                self.offer_callees(context, &mut candidates);
             }
         }
     }
 
-    fn candidates(
-        &self,
-        caller: ContextId,
-        arrivals: &mut impl Iterator<Item = usize>,
-    ) -> impl Iterator<Item = Candidate> {
-        self.tree.callees[caller.index()].iter().zip(arrivals).filter_map(|(&context, arrival)| {
-            let (calls, size) = (call_count(self.records, context)?, self.size_of(context));
-            Some(Candidate {
-                is_free: size == 0,
-                calls,
-                size: Reverse(size),
-                function: self.guids.0[self.records.call(context).callee.index()],
-                arrival: Reverse(arrival),
-                context,
-            })
-        })
+    fn offer_callees(&self, caller: ContextId, candidates: &mut BinaryHeap<Candidate>) {
+        for &context in &self.tree.callees[caller.index()] {
+            if let Some(calls) = call_count(self.records, context) {
+                let (size, callee) = (self.size_of(context), self.records.call(context).callee);
+                let priority = (size == 0, calls, Reverse(size), self.guids.0[callee.index()]);
+                candidates.push(Candidate { priority, context });
+            }
+        }
     }
 
     fn size_of(&self, context: ContextId) -> u64 {
@@ -315,3 +303,23 @@ impl Preinliner<'_> {
         size < (limit as u64).saturating_mul(if was_inlined { was_inlined_bonus.into() } else { 1 })
     }
 }
+
+impl Ord for Candidate {
+    fn cmp(&self, other: &Candidate) -> Ordering {
+        self.priority.cmp(&other.priority)
+    }
+}
+
+impl PartialOrd for Candidate {
+    fn partial_cmp(&self, other: &Candidate) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Candidate {
+    fn eq(&self, other: &Candidate) -> bool {
+        self.priority == other.priority
+    }
+}
+
+impl Eq for Candidate {}
