@@ -32,6 +32,8 @@ mod sort;
 mod text;
 mod union;
 
+use profile_core::stream::MAX_LINE_LEN;
+
 pub use batch::Batch;
 pub use list::{Symbol, SymbolList};
 pub use section::{Form, Md5Table, Section};
@@ -52,6 +54,9 @@ pub enum Error {
     /// A line holds a byte that no name in a section can.
     #[error("a name holds a NUL byte; a symbol list is text with one name a line")]
     NulInName,
+    /// A name is past [`MAX_LINE_LEN`].
+    #[error("a name is longer than {} MiB", MAX_LINE_LEN >> 20)]
+    LongName,
     /// A line holds a carriage return before its end.
     #[error("a carriage return inside a line; end lines with LF or CRLF")]
     CarriageReturn,

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
+use profile_core::stream::MAX_LINE_LEN;
 use profile_core::{Guid, Located, write_in_order};
 use rayon::prelude::*;
 
@@ -90,12 +91,18 @@ pub(crate) fn read_strings(payload: &[u8]) -> Result<Pile<'_>, Located<Error>> {
     let piles = cut_into_blocks(payload, 0).into_par_iter().map(|block| {
         let (mut pile, mut start) = (Pile::over(block, true), 0);
         for end in memchr::memchr_iter(0, block) {
+            if end - start > MAX_LINE_LEN {
+                let offset = block[start..].as_ptr().addr() - payload.as_ptr().addr();
+                return Err(Located::at_offset(offset as u64, Error::LongName));
+            }
             pile.push_part(&block[start..end]);
             start = end + 1;
         }
-        pile
+        Ok(pile)
     });
-    Ok(Pile::join(piles.collect()))
+    // In order, so that the error is the first.
+    let piles: Vec<_> = piles.collect();
+    Ok(Pile::join(piles.into_iter().collect::<Result<_, _>>()?))
 }
 
 /// A payload in [`Form::Md5`], searched where it lies.

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use profile_core::stream::MAX_LINE_LEN;
 use profile_core::text::{excerpt, push_escaped, strip_bom, unescape};
 use profile_core::{Guid, Located, digits, write_in_order};
 use rayon::prelude::*;
@@ -24,6 +25,7 @@ impl<'a> Symbol<'a> {
         // Files that were joined have a byte order mark on any line.
         let line = strip_bom(line).trim_ascii();
         match line {
+            _ if line.len() > MAX_LINE_LEN => Err(Error::LongName),
             _ if !is_plain && line.contains(&b'\r') => Err(Error::CarriageReturn),
             [] | [b'#', ..] => Ok(None),
             [b'0', b'x' | b'X', number @ ..] => match digits::hex(number) {

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use profile_core::stream::MAX_LINE_LEN;
 use profile_core::{Guid, Located};
 use proptest::prelude::*;
-use symlist::{Batch, Error, Form, Md5Table, SymbolList, Union};
+use symlist::{Batch, Error, Form, Md5Table, Symbol, SymbolList, Union};
 
 fn text_of(list: &SymbolList<'_>) -> Vec<u8> {
     let mut text = Vec::new();
@@ -45,6 +46,15 @@ fn cut_sections_are_refused() {
     assert_eq!(SymbolList::from_section(b"a\0b", Form::Strings), Err(unterminated));
     let partial = Located::at_offset(8, Error::PartialGuid(9));
     assert_eq!(SymbolList::from_section(&[0; 9], Form::Md5), Err(partial));
+}
+
+#[test]
+fn a_name_past_the_limit_is_refused() {
+    let mut payload = vec![b'a'; MAX_LINE_LEN + 4];
+    (payload[1], payload[MAX_LINE_LEN + 3]) = (0, 0);
+    let too_long = Located::at_offset(2, Error::LongName);
+    assert_eq!(SymbolList::from_section(&payload, Form::Strings), Err(too_long));
+    assert_eq!(Symbol::from_line(&payload[2..]), Err(Error::LongName));
 }
 
 #[test]

@@ -90,6 +90,8 @@ llvm/lists/%.txt:
 	"$(LLVM)/llvm-nm" --dynamic --defined-only --no-sort "$$(ls "$(LLVM)"/../lib/$*.so.22* | head -n 1)" | \
 		awk '$$2 ~ /[TW]/ { sub(/@.*/, "", $$3); print $$3 }' >$@
 
-llvm/lists/%.prof: llvm/lists/%.txt
-	"$(LLVM)/llvm-profdata" merge --sample --extbinary --prof-sym-list=$< -o $@ \
-		<(printf 'main:1:1\n 1: 1\n')
+.build/least.prof:
+	printf 'main:1:1\n 1: 1\n' >$@
+
+llvm/lists/%.prof: llvm/lists/%.txt .build/least.prof
+	"$(LLVM)/llvm-profdata" merge --sample --extbinary --prof-sym-list=$< .build/least.prof -o $@
