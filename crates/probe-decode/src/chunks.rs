@@ -12,7 +12,8 @@ use rayon::prelude::*;
 
 use crate::Damage;
 
-const CHUNK_LEN: usize = 512 << 10;
+/// Short chunks share out evenly; long ones need fewer guesses and give pages back less often.
+const CHUNK_LENS: Range<usize> = (512 << 10)..(2 << 20);
 
 /// How far a guess may look ahead.
 const WINDOW_LEN: usize = 64 << 10;
@@ -40,7 +41,7 @@ pub(crate) fn read_all<'data, F: Records<'data>>(
     format: &F,
     section: &'data [u8],
 ) -> Result<Vec<Vec<F::Item>>, Located<Damage>> {
-    read_in_chunks(format, section, CHUNK_LEN)
+    read_in_chunks(format, section, (section.len() / 32).clamp(CHUNK_LENS.start, CHUNK_LENS.end))
 }
 
 fn read_in_chunks<'data, F: Records<'data>>(
@@ -48,11 +49,6 @@ fn read_in_chunks<'data, F: Records<'data>>(
     section: &'data [u8],
     chunk_len: usize,
 ) -> Result<Vec<Vec<F::Item>>, Located<Damage>> {
-    // A chunk has the records that start before the guess of the next one.
-    let guesses = (1..section.len() / chunk_len).into_par_iter();
-    let guesses: Vec<_> =
-        guesses.filter_map(|nth| guess(format, section, nth * chunk_len)).collect();
-    let bounds = [&[0], &guesses[..], &[section.len()]].concat();
     // A vector that grows leaves a trail of fresh pages, which cost more than a copy.
     let spare = Mutex::new(Vec::new());
     let read_from = |start: usize, end: usize| {
@@ -63,14 +59,20 @@ fn read_in_chunks<'data, F: Records<'data>>(
         spare.lock().push(items);
         Ok::<_, Located<Damage>>((exact, end))
     };
-    let read = bounds.par_windows(2).with_max_len(1).map(|bounds| read_from(bounds[0], bounds[1]));
-    let read: Vec<_> = read.collect();
+    // A chunk has the records that start before the guess of the next one. Both make that guess,
+    // since making all of them first would bring much of the file into memory.
+    let count = (section.len() / chunk_len).max(1);
+    let start_of = |nth| if nth == 0 { Some(0) } else { guess(format, section, nth * chunk_len) };
+    let read = (0..count).into_par_iter().filter_map(|nth| {
+        let start = start_of(nth)?;
+        let end = (nth + 1..count).find_map(start_of).unwrap_or(section.len());
+        Some((start, end, read_from(start, end)))
+    });
 
     let mut proved_end = 0;
-    let proved = bounds.windows(2).zip(read).map(|(bounds, chunk)| {
-        let is_proved = bounds[0] == proved_end;
+    let proved = read.collect::<Vec<_>>().into_iter().map(|(start, end, chunk)| {
         let items;
-        (items, proved_end) = if is_proved { chunk } else { read_from(proved_end, bounds[1]) }?;
+        (items, proved_end) = if start == proved_end { chunk } else { read_from(proved_end, end) }?;
         Ok(items)
     });
     proved.collect()
@@ -91,8 +93,14 @@ fn read_chunk<'data, F: Records<'data>>(
         Ok::<_, Located<Damage>>(())
     })?;
     let end = cursor.offset() as usize;
-    format.done_with(&section[starts.start..end]);
+    format.done_with(with_fringe(section, starts.start..end));
     Ok(end)
+}
+
+/// The bytes in `range`, and those before it that reading them may have brought back into memory:
+/// the kernel maps the pages around the one that is touched.
+pub(crate) fn with_fringe(section: &[u8], range: Range<usize>) -> &[u8] {
+    section.get(range.start.saturating_sub(512 << 10)..range.end).unwrap_or_default()
 }
 
 fn guess<'data>(format: &impl Records<'data>, section: &'data [u8], from: usize) -> Option<usize> {

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use elf_image::{FunctionId, Symbol, Symbols};
 use profile_core::Guid;
-use rustc_hash::FxHashMap;
 
 /// What compilers and BOLT append to the name of a source function when they rename it or move a
 /// part of it to a symbol of its own. (`.__uniq.N` is part of the source function's name.)
@@ -41,7 +40,8 @@ pub(crate) struct Host {
 /// The functions of a file by the hashes of their names. A record has just one of several aliases.
 pub struct Hosts {
     sorted: Vec<Host>,
-    by_guid: FxHashMap<Guid, Range<u32>>,
+    /// Where each of equal ranges of hashes starts in `sorted`, and where the last one ends.
+    buckets: Vec<u32>,
     /// The hashes of the [`source_names`] of each function that has any, sorted.
     sources: Vec<(Guid, FunctionId)>,
     /// For each symbol that holds blocks of another function: the hashes of that and of itself.
@@ -55,19 +55,13 @@ impl Hosts {
         let aliases: Vec<(FunctionId, &Symbol<'_>)> =
             symbols.function_ids().flat_map(named).collect();
         let guids = Guid::of_all(&aliases, |(_, symbol)| symbol.name);
-        let hosts = guids.into_iter().zip(&aliases).map(|(guid, &(function, symbol))| Host {
+        let hosts = guids.iter().zip(&aliases).map(|(&guid, &(function, symbol))| Host {
             guid,
             function,
             table_index: symbol.table_index,
             is_local: symbol.is_local,
         });
-        let mut hosts: Vec<_> = hosts.collect();
-        hosts.sort_unstable();
-        hosts.dedup_by_key(|host| (host.guid, host.function));
-        let mut by_guid = FxHashMap::with_capacity_and_hasher(hosts.len(), Default::default());
-        for (index, host) in (0..).zip(&hosts) {
-            by_guid.entry(host.guid).or_insert(index..index).end += 1;
-        }
+        let (sorted, buckets) = sort_into_buckets(hosts);
 
         let sources = aliases.iter().flat_map(|&(function, symbol)| {
             source_names(symbol.name).map(move |source| (source, function))
@@ -81,7 +75,7 @@ impl Hosts {
             symbols.all().iter().filter_map(|part| Some([split_from(part.name)?, part.name]));
         let parts = Guid::of_all(parts.collect::<Vec<_>>().as_flattened(), |name| name);
         let split_parts = parts.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
-        Hosts { sorted: hosts, by_guid, sources, split_parts }
+        Hosts { sorted, buckets, sources, split_parts }
     }
 
     /// The functions that a name selects: those that have it, and those that are a part or a
@@ -94,9 +88,50 @@ impl Hosts {
 
     /// The functions that have a name with this hash, in address order.
     pub(crate) fn named(&self, guid: Guid) -> &[Host] {
-        let found = self.by_guid.get(&guid);
-        found.map_or(&[], |range| &self.sorted[range.start as usize..range.end as usize])
+        &self.sorted[self.places_of(guid)]
     }
+
+    /// Where [`Hosts::named`] lie among [`Hosts::all`].
+    #[inline]
+    pub(crate) fn places_of(&self, guid: Guid) -> Range<usize> {
+        let bucket = bucket_of(guid, self.buckets.len() - 1);
+        let (start, end) = (self.buckets[bucket] as usize, self.buckets[bucket + 1] as usize);
+        let near = &self.sorted[start..end];
+        let before = near.partition_point(|host| host.guid < guid);
+        start + before..start + near.partition_point(|host| host.guid <= guid)
+    }
+
+    pub(crate) fn all(&self) -> &[Host] {
+        &self.sorted
+    }
+}
+
+#[inline]
+fn bucket_of(guid: Guid, bucket_count: usize) -> usize {
+    ((u128::from(guid.0) * bucket_count as u128) >> 64) as usize
+}
+
+/// Hashes are spread evenly, so dealing them out by size nearly sorts them, and indexes them too.
+fn sort_into_buckets(hosts: impl ExactSizeIterator<Item = Host> + Clone) -> (Vec<Host>, Vec<u32>) {
+    let count = hosts.len() + 1;
+    let starts = |hosts: &mut dyn Iterator<Item = Host>| {
+        let mut starts = vec![0; count + 1];
+        hosts.for_each(|host| starts[bucket_of(host.guid, count) + 1] += 1);
+        (1..=count).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
+        starts
+    };
+    let mut next = starts(&mut hosts.clone());
+    let mut sorted: Vec<_> = hosts.clone().collect();
+    for host in hosts {
+        let place = &mut next[bucket_of(host.guid, count)];
+        sorted[*place as usize] = host;
+        *place += 1;
+    }
+    let same_bucket = |a: &Host, b: &Host| bucket_of(a.guid, count) == bucket_of(b.guid, count);
+    sorted.chunk_by_mut(same_bucket).for_each(<[Host]>::sort_unstable);
+    sorted.dedup_by_key(|host| (host.guid, host.function));
+    let starts = starts(&mut sorted.iter().copied());
+    (sorted, starts)
 }
 
 #[cfg(test)]

@@ -5,9 +5,12 @@
 //! last probe of the one before. What is not certain is dropped, since a probe at a wrong address
 //! is worse than none.
 
+use std::collections::BTreeMap;
+
 use elf_image::FunctionId;
 use profile_core::Guid;
-use rustc_hash::FxHashSet;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::layout::Layout;
 use crate::names::{Host, Hosts};
@@ -29,7 +32,7 @@ pub(crate) enum Placement {
 }
 
 /// The placement of each of `records`.
-pub(crate) fn place(records: &[Record<'_>], hosts: &Hosts, layout: &Layout<'_>) -> Vec<Placement> {
+pub(crate) fn place(records: &[&Record<'_>], hosts: &Hosts, layout: &Layout<'_>) -> Vec<Placement> {
     let mut placer = Placer {
         records,
         hosts,
@@ -38,8 +41,9 @@ pub(crate) fn place(records: &[Record<'_>], hosts: &Hosts, layout: &Layout<'_>) 
         claims: Vec::new(),
     };
     let mut first = 0;
-    let continues =
-        |a: &Record<'_>, b: &Record<'_>| a.section.id == b.section.id && b.summary.anchor.is_none();
+    let continues = |a: &&Record<'_>, b: &&Record<'_>| {
+        a.section.id == b.section.id && b.summary.anchor.is_none()
+    };
     for stretch in records.chunk_by(continues) {
         let chained = placer.chain_len(stretch);
         placer.place_chain(first, &stretch[..chained]);
@@ -51,7 +55,7 @@ pub(crate) fn place(records: &[Record<'_>], hosts: &Hosts, layout: &Layout<'_>) 
 }
 
 struct Placer<'a> {
-    records: &'a [Record<'a>],
+    records: &'a [&'a Record<'a>],
     hosts: &'a Hosts,
     layout: &'a Layout<'a>,
     placements: Vec<Placement>,
@@ -66,7 +70,7 @@ impl Placer<'_> {
     /// How many records at the start of `stretch` are chained. Nothing marks the end of a chain,
     /// when objects of an old compiler are linked before those of a new one; but new records fit
     /// their symbols, which chained ones do only by chance.
-    fn chain_len(&self, stretch: &[Record<'_>]) -> usize {
+    fn chain_len(&self, stretch: &[&Record<'_>]) -> usize {
         const BEYOND_CHANCE: usize = 3;
         if stretch[0].summary.anchor.is_none() {
             return 0;
@@ -90,7 +94,7 @@ impl Placer<'_> {
         len
     }
 
-    fn place_chain(&mut self, first: usize, chain: &[Record<'_>]) {
+    fn place_chain(&mut self, first: usize, chain: &[&Record<'_>]) {
         let mut start: u64 = 0;
         for (record, placement) in chain.iter().zip(&mut self.placements[first..]) {
             let summary = &record.summary;
@@ -106,9 +110,9 @@ impl Placer<'_> {
         }
     }
 
-    fn place_by_symbol(&mut self, mut first: usize, records: &[Record<'_>]) {
+    fn place_by_symbol(&mut self, mut first: usize, records: &[&Record<'_>]) {
         // A compiler writes the records of one function together, sorted by GUID.
-        let same_function = |a: &Record<'_>, b: &Record<'_>| {
+        let same_function = |a: &&Record<'_>, b: &&Record<'_>| {
             a.summary.host() == b.summary.host() && a.summary.guid < b.summary.guid
         };
         for records in records.chunk_by(same_function) {
@@ -121,22 +125,29 @@ impl Placer<'_> {
     /// Pairs the runs that claim a name with the functions that have it.
     fn settle_claims(&mut self) {
         let mut claims = std::mem::take(&mut self.claims);
-        claims.sort_unstable_by_key(|(name, run)| (*name, run.start));
         let garbled = self.garbled_by_splitting(&claims);
         claims.retain(|(name, _)| !garbled.contains(name));
+        let hosts = self.hosts;
+        let places: Vec<_> = claims.par_iter().map(|&(name, _)| hosts.places_of(name)).collect();
+        let mut claim_counts = vec![0_u8; hosts.all().len()];
+        for place in places.iter().filter(|place| !place.is_empty()) {
+            claim_counts[place.start] = claim_counts[place.start].saturating_add(1);
+        }
+
         let mut is_taken = vec![false; self.layout.symbols.functions().len()];
-        let mut ambiguous: Vec<(Vec<Host>, Vec<Run>)> = Vec::new();
-        for claims in claims.chunk_by(|a, b| a.0 == b.0) {
-            match (self.hosts.named(claims[0].0), claims) {
-                ([host], [(_, run)]) => {
+        let mut ambiguous = BTreeMap::<Guid, Vec<Run>>::new();
+        for ((name, run), place) in claims.into_iter().zip(places) {
+            match &hosts.all()[place.clone()] {
+                [] => {}
+                [host] if claim_counts[place.start] == 1 => {
                     is_taken[host.function.index()] = true;
-                    self.place_run(run.clone(), host.function);
+                    self.place_run(run, host.function);
                 }
-                (hosts, _) => ambiguous
-                    .push((hosts.to_vec(), claims.iter().map(|(_, run)| run.clone()).collect())),
+                _ => ambiguous.entry(name).or_default().push(run),
             }
         }
-        for (mut hosts, runs) in ambiguous {
+        for (name, runs) in ambiguous {
+            let mut hosts = hosts.named(name).to_vec();
             if hosts.len() > runs.len() {
                 // Identical code folding leaves a name on another's code, without a record.
                 hosts.retain(|host| !is_taken[host.function.index()]);
@@ -150,15 +161,12 @@ impl Placer<'_> {
     /// The functions that were split without a record for any part. Clang 16 to 19 then leave the
     /// probes of all parts in one record, with distances that are wrong but may well fit.
     fn garbled_by_splitting(&self, claims: &[(Guid, Run)]) -> FxHashSet<Guid> {
-        let (mut garbled, mut sound) = (FxHashSet::default(), Vec::new());
-        for &(whole, part) in &self.hosts.split_parts {
-            match claims.binary_search_by_key(&part, |claim| claim.0) {
-                Ok(_) => sound.push(whole),
-                Err(_) => garbled.extend([whole]),
-            }
-        }
-        for whole in &sound {
-            garbled.remove(whole);
+        let parts = &self.hosts.split_parts;
+        let wholes: FxHashMap<Guid, Guid> =
+            parts.iter().map(|&(whole, part)| (part, whole)).collect();
+        let mut garbled: FxHashSet<Guid> = wholes.values().copied().collect();
+        for sound in claims.iter().filter_map(|(name, _)| wholes.get(name)) {
+            garbled.remove(sound);
         }
         garbled
     }
@@ -188,7 +196,7 @@ impl Placer<'_> {
     fn place_run(&mut self, run: Run, function: FunctionId) {
         let start = self.layout.start_of(function);
         for index in run {
-            if self.fits(&self.records[index], function) {
+            if self.fits(self.records[index], function) {
                 self.placements[index] = Placement::Within { function, start };
             }
         }

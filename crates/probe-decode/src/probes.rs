@@ -114,6 +114,7 @@ impl<'a> FunctionProbes<'a> {
     }
 
     /// The probes at `offsets` from the function's address.
+    #[inline]
     pub fn probes_in(&self, offsets: Range<u64>) -> &'a [Probe] {
         let is_before = |offset| move |probe: &Probe| u64::from(probe.offset) < offset;
         let from = &self.probes[self.probes.partition_point(is_before(offsets.start))..];
@@ -139,13 +140,14 @@ impl<'a> FunctionProbes<'a> {
 
     /// The calls through which `node` was inlined, innermost first: each caller, and the index of
     /// its call probe.
-    pub fn inline_path(&self, node: NodeId) -> impl Iterator<Item = (Guid, u32)> + use<'a> {
+    pub fn inline_path(&self, node: NodeId) -> impl Iterator<Item = (NodeId, u32)> + use<'a> {
         let nodes = self.nodes;
         let mut callee = &nodes[node.index()];
         std::iter::from_fn(move || {
             let call_site = callee.call_site;
-            callee = &nodes[callee.parent()?.index()];
-            Some((callee.guid(), call_site))
+            let caller = callee.parent()?;
+            callee = &nodes[caller.index()];
+            Some((caller, call_site))
         })
     }
 }
@@ -156,6 +158,7 @@ pub struct NodeId(pub u32);
 
 impl NodeId {
     /// The place as an index.
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -70,13 +70,13 @@ impl<'data> ProbeSection<'data> {
     }
 }
 
-/// The records of all `sections`, in order.
-pub(crate) fn scan<'a>(sections: &'a [ProbeSection<'a>]) -> Result<Vec<Record<'a>>, Error> {
+/// The records of all `sections`, in order and in pieces.
+pub(crate) fn scan<'a>(sections: &'a [ProbeSection<'a>]) -> Result<Vec<Vec<Record<'a>>>, Error> {
     let mut chunks = Vec::new();
     for section in sections {
         chunks.extend(chunks::read_all(&section, &section.bytes).map_err(damaged)?);
     }
-    Ok(chunks.concat())
+    Ok(chunks)
 }
 
 impl<'a> Records<'a> for &'a ProbeSection<'a> {
@@ -108,9 +108,9 @@ impl<'a> Records<'a> for &'a ProbeSection<'a> {
 impl Record<'_> {
     /// Gives back the memory from this record up to `later`.
     pub(crate) fn release_up_to(&self, later: &Record<'_>) {
-        if let Some(bytes) = self.section.bytes.get(self.offset..later.offset) {
-            self.section.pages.release(bytes);
-        }
+        self.section
+            .pages
+            .release(chunks::with_fringe(&self.section.bytes, self.offset..later.offset));
     }
 
     /// Reads the record again.

@@ -1,9 +1,10 @@
 //! A line for each probe, formatted on all cores.
 
 use std::io;
+use std::sync::Arc;
 
 use elf_image::Symbols;
-use probe_decode::{FunctionProbes, Probe, ProbeKind, Probes};
+use probe_decode::{FunctionProbes, Node, Probe, ProbeKind, Probes};
 use profile_core::{Guid, digits, write_in_order};
 use tool_cli::Writer;
 
@@ -24,10 +25,18 @@ pub(crate) struct Lines<'a> {
 struct Stretch<'a> {
     function: FunctionProbes<'a>,
     probes: &'a [Probe],
+    /// The source function of each of the function's nodes.
+    sources: Arc<[Source<'a>]>,
     /// The address of the line before them.
     previous: Option<u64>,
     /// About how many bytes they take.
     len: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    guid: Guid,
+    name: &'a [u8],
 }
 
 /// What a line says about a probe.
@@ -35,9 +44,9 @@ struct Row<'a> {
     address: u64,
     probe: &'a Probe,
     symbol: &'a [u8],
-    guid: Guid,
+    source: Source<'a>,
     /// The calls that it was inlined through, outermost first.
-    path: &'a [(Guid, u32)],
+    path: &'a [(Source<'a>, u32)],
 }
 
 impl Lines<'_> {
@@ -59,16 +68,19 @@ impl Lines<'_> {
 
     /// Cuts a function's probes by the length of their lines, which deep inlining makes long.
     fn stretches<'a>(
-        &self,
+        &'a self,
         function: FunctionProbes<'a>,
         selection: &Selection,
         previous: &mut Option<u64>,
     ) -> Vec<Stretch<'a>> {
+        let guids = function.nodes().iter().map(Node::guid);
+        let sources: Arc<[_]> =
+            guids.map(|guid| Source { guid, name: self.names.of(guid) }).collect();
         let mut line_lens: Vec<usize> = Vec::with_capacity(function.nodes().len());
         let fixed_len = 64 + self.symbols.aliases(function.id)[0].name.len();
-        for node in function.nodes() {
+        for (node, source) in function.nodes().iter().zip(&*sources) {
             let outer_len = node.parent().map_or(fixed_len, |parent| line_lens[parent.index()]);
-            line_lens.push(outer_len + self.names.of(node.guid()).len() + 8);
+            line_lens.push(outer_len + source.name.len() + 8);
         }
         let mut stretches = Vec::new();
         for mut rest in selection.probes_of(function) {
@@ -81,58 +93,67 @@ impl Lines<'_> {
                 let probes;
                 (probes, rest) = rest.split_at(count);
                 let previous = previous.replace(function.address_of(&probes[count - 1]));
-                stretches.push(Stretch { function, probes, previous, len });
+                stretches.push(Stretch {
+                    function,
+                    probes,
+                    sources: sources.clone(),
+                    previous,
+                    len,
+                });
             }
         }
         stretches
     }
 
     fn format(&self, stretch: Stretch<'_>, line: &mut Line<'_>) {
-        let Stretch { function, probes, mut previous, .. } = stretch;
+        let Stretch { function, probes, sources, mut previous, .. } = stretch;
         let symbol = self.spelling.apply(self.symbols.aliases(function.id)[0].name);
         let mut path = Vec::new();
         for probe in probes {
             path.clear();
-            path.extend(function.inline_path(probe.node()));
+            let calls = function.inline_path(probe.node());
+            path.extend(calls.map(|(caller, call_site)| (sources[caller.index()], call_site)));
             path.reverse();
-            let (address, guid) = (function.address_of(probe), function.node(probe.node()).guid());
-            let row = Row { address, probe, symbol: &symbol, guid, path: &path };
+            let (address, source) = (function.address_of(probe), sources[probe.node().index()]);
+            let row = Row { address, probe, symbol: &symbol, source, path: &path };
             match self.spelling.format {
-                Format::Tsv => self.tsv(&row, line),
-                Format::Json => self.json(&row, line),
+                Format::Tsv => row.tsv(line),
+                Format::Json => row.json(line),
                 Format::Llvm => {
                     if previous.replace(address) != Some(address) {
                         line.text("Address:\t").decimal(address).text("\n");
                     }
-                    self.llvm(&row, line);
+                    row.llvm(line);
                 }
             }
             line.text("\n");
         }
     }
+}
 
-    fn tsv(&self, row: &Row<'_>, line: &mut Line<'_>) {
-        line.hex(row.address).text("\t").text(kind_name(row.probe.kind())).text("\t");
-        line.decimal(row.probe.index()).text("\t").decimal(row.probe.discriminator()).text("\t");
-        line.text(row.symbol).text("\t").text(self.names.of(row.guid)).text("\t");
-        self.path(row, line);
+impl Row<'_> {
+    fn tsv(&self, line: &mut Line<'_>) {
+        line.hex(self.address).text("\t").text(kind_name(self.probe.kind())).text("\t");
+        line.decimal(self.probe.index()).text("\t").decimal(self.probe.discriminator()).text("\t");
+        line.text(self.symbol).text("\t").text(self.source.name).text("\t");
+        self.inline_path(line);
     }
 
-    fn json(&self, row: &Row<'_>, line: &mut Line<'_>) {
-        let function = |guid: Guid, line: &mut Line<'_>| {
+    fn json(&self, line: &mut Line<'_>) {
+        let function = |source: Source<'_>, line: &mut Line<'_>| {
             line.text(r#","guid":""#)
-                .hex64(guid.0)
+                .hex64(source.guid.0)
                 .text(r#"","function":"#)
-                .text(self.names.of(guid));
+                .text(source.name);
         };
-        line.text(r#"{"address":""#).hex(row.address);
-        line.text(r#"","kind":""#).text(kind_name(row.probe.kind()));
-        line.text(r#"","index":"#).decimal(row.probe.index());
-        line.text(r#","discriminator":"#).decimal(row.probe.discriminator());
-        line.text(r#","symbol":"#).text(row.symbol);
-        function(row.guid, line);
+        line.text(r#"{"address":""#).hex(self.address);
+        line.text(r#"","kind":""#).text(kind_name(self.probe.kind()));
+        line.text(r#"","index":"#).decimal(self.probe.index());
+        line.text(r#","discriminator":"#).decimal(self.probe.discriminator());
+        line.text(r#","symbol":"#).text(self.symbol);
+        function(self.source, line);
         line.text(r#","inlined_at":["#);
-        for (nth, &(caller, call_site)) in row.path.iter().enumerate() {
+        for (nth, &(caller, call_site)) in self.path.iter().enumerate() {
             line.text(if nth == 0 { r#"{"index":"# } else { r#",{"index":"# }).decimal(call_site);
             function(caller, line);
             line.text("}");
@@ -140,29 +161,29 @@ impl Lines<'_> {
         line.text("]}");
     }
 
-    fn llvm(&self, row: &Row<'_>, line: &mut Line<'_>) {
-        line.text(" [Probe]:\tFUNC: ").text(self.names.of(row.guid));
-        line.text(" Index: ").decimal(row.probe.index());
-        if row.probe.discriminator() != 0 {
-            line.text("  Discriminator: ").decimal(row.probe.discriminator());
+    fn llvm(&self, line: &mut Line<'_>) {
+        line.text(" [Probe]:\tFUNC: ").text(self.source.name);
+        line.text(" Index: ").decimal(self.probe.index());
+        if self.probe.discriminator() != 0 {
+            line.text("  Discriminator: ").decimal(self.probe.discriminator());
         }
-        line.text(match row.probe.kind() {
+        line.text(match self.probe.kind() {
             ProbeKind::Block => "  Type: Block  ",
             ProbeKind::IndirectCall => "  Type: IndirectCall  ",
             ProbeKind::DirectCall => "  Type: DirectCall  ",
         });
-        if !row.path.is_empty() {
-            self.path(row, line.text("Inlined: @ "));
+        if !self.path.is_empty() {
+            self.inline_path(line.text("Inlined: @ "));
         }
     }
 
     /// `main:5 @ foo:2`.
-    fn path(&self, row: &Row<'_>, line: &mut Line<'_>) {
-        for (nth, &(caller, call_site)) in row.path.iter().enumerate() {
+    fn inline_path(&self, line: &mut Line<'_>) {
+        for (nth, &(caller, call_site)) in self.path.iter().enumerate() {
             if nth > 0 {
                 line.text(" @ ");
             }
-            line.text(self.names.of(caller)).text(":").decimal(call_site);
+            line.text(caller.name).text(":").decimal(call_site);
         }
     }
 }
