@@ -121,7 +121,8 @@ struct GuidFilter(Vec<u64>);
 
 impl GuidFilter {
     fn of(probes: &Probes) -> GuidFilter {
-        let words = (probes.node_count() / 16).next_power_of_two();
+        // Even for a few nodes it must turn away nearly all of a million descriptors.
+        let words = (probes.node_count() / 16).max(8 << 10).next_power_of_two();
         let share = probes.node_count().div_ceil(rayon::current_num_threads().min(4)).max(1);
         let filters = probes.nodes.par_chunks(share).map(|nodes| {
             let mut filter = GuidFilter(vec![0; words]);
