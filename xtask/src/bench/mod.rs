@@ -66,7 +66,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         format!("{}: no corpus; cargo xtask corpus builds one", corpus.display())
     })?;
     let toolchains = Toolchains::prepare()?;
-    let mut rows = Vec::new();
+    let (mut rows, mut left_out) = (Vec::new(), String::new());
     println!("{}", report::HEADER);
     for job in jobs::all().iter().filter(|job| job.name.starts_with(&arguments.only)) {
         let before = rows.len();
@@ -80,9 +80,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
                 rows.push(row);
             }
         }
-        ensure!(rows.len() > before, "no program of the corpus has {}", job.inputs);
+        if rows.len() == before {
+            left_out += &format!("Left out {}, since no program has {}\n", job.name, job.inputs);
+        }
     }
-    ensure!(!rows.is_empty(), "no job has such a name");
+    print!("\n{left_out}");
+    ensure!(!rows.is_empty(), "no job ran");
 
     let machine = report::machine()?;
     let home =
@@ -92,7 +95,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     if arguments.update_docs {
         report::update(&home.join("performance.md"), &rows, &machine)?;
     }
-    println!("\n{machine}\nThe chart is {}", chart.display());
+    println!("{machine}\nThe chart is {}", chart.display());
     Ok(())
 }
 
