@@ -1,6 +1,7 @@
 //! Comparisons with the real LLVM 22. Each check runs in a directory of its own.
 
 mod annotations;
+mod install;
 mod merge_fdata;
 mod probes;
 mod profgen;
@@ -17,6 +18,7 @@ type Check = (&'static str, fn(&Shell<'_>) -> Result<()>);
 
 /// The checks of each tool.
 const CHECKS: &[&[Check]] = &[
+    install::CHECKS,
     merge_fdata::CHECKS,
     probes::CHECKS,
     profgen::CHECKS,
