@@ -9,6 +9,17 @@
 //!
 //! Everything borrows from the file's bytes, and nothing is touched before it is asked for: a
 //! binary may have gigabytes of DWARF and millions of symbols.
+//!
+//! ```
+//! let file = std::fs::read("../../tests/fixtures/probes/app")?;
+//! let image = elf_image::Image::parse(&file)?;
+//! let symbols = image.symbols()?;
+//! let alias = elf_image::BoltNames::new(&symbols).find(b"leaf_alias").ok_or("no symbol")?;
+//! let function = symbols.function_at(alias.address).ok_or("no function")?;
+//! assert_eq!(symbols.aliases(function)[0].name, b"leaf");
+//! assert!(image.bytes_at(symbols.function(function).addresses()).is_some());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod bolt_names;
 #[cfg(feature = "code")]

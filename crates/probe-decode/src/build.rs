@@ -18,7 +18,6 @@ use crate::{Damage, Error, MAX_PER_FUNCTION, Node, NodeId, Probe, Probes, Record
 const BATCH_PROBES: usize = 48 << 10;
 
 /// Nodes, and their probes in section order.
-#[derive(Default)]
 pub(crate) struct Trees {
     pub(crate) nodes: Vec<Node>,
     pub(crate) probes: Vec<Probe>,
@@ -91,11 +90,7 @@ fn select<'a>(
             _ => None,
         });
     let split_records: Vec<_> = (scattered.collect::<Vec<_>>().into_par_iter())
-        .map(|(record, start)| {
-            let mut parts = split(record, start, layout)?;
-            parts.iter_mut().for_each(|parts| parts.retain(|&(function, _)| wanted(function)));
-            Ok::<_, Error>(parts)
-        })
+        .map(|(record, start)| split(record, start, layout, wanted))
         .collect();
     let mut split_records = split_records.into_iter();
 
@@ -247,7 +242,7 @@ impl Filler<'_> {
     fn append(&mut self, trees: &Trees) {
         let before = self.node_count as u32;
         for (place, probe) in self.probes[self.probe_count..].iter_mut().zip(&trees.probes) {
-            *place = probe.behind(before);
+            *place = probe.in_node(NodeId(probe.node().0 + before));
         }
         for (place, node) in self.nodes[self.node_count..].iter_mut().zip(&trees.nodes) {
             let parent = node.parent().map(|parent| NodeId(parent.0 + before));

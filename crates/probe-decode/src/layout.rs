@@ -3,6 +3,8 @@
 //! In a linked file a position is an address. In a relocatable object every section starts at
 //! address 0, so the section's number goes into the upper half.
 
+use std::ops::Range;
+
 use elf_image::{FileType, FunctionId, Image, Relocation, SectionId, Symbols};
 use rustc_hash::FxHashMap;
 
@@ -39,6 +41,14 @@ impl<'a> Layout<'a> {
         let function = FunctionId(after.checked_sub(1)? as u32);
         let offset = position.checked_sub(self.start_of(function))?;
         (offset <= self.last_offset(function)).then_some(function)
+    }
+
+    /// The positions for which [`Layout::function_at`] gives `function`.
+    pub(crate) fn reach_of(&self, function: FunctionId) -> Range<u64> {
+        let start = self.start_of(function);
+        let next = self.symbols.functions().get(function.index() + 1);
+        let limit = next.map_or(u64::MAX, |next| self.position(next.section, next.address));
+        start..start.saturating_add(self.last_offset(function) + 1).min(limit)
     }
 
     /// The position that `anchor`, in the probe section `section`, stands for.

@@ -16,6 +16,7 @@
 //!     for probe in function.probes() {
 //!         let source = descriptors.get(function.node(probe.node()).guid());
 //!         println!("{:#x} {} {source:?}", function.address_of(probe), probe.index());
+//!         assert!(probes.at(function.address_of(probe)).is_some_and(|(_, all)| all.contains(probe)));
 //!     }
 //! }
 //! # Ok(())

@@ -241,9 +241,9 @@ impl Probe {
         Probe { offset, index, discriminator, node_and_kind: node.0 << 2 | kind as u32 }
     }
 
-    /// The same probe, after `nodes` more nodes were put before its tree.
-    pub(crate) fn behind(self, nodes: u32) -> Probe {
-        Probe { node_and_kind: self.node_and_kind + (nodes << 2), ..self }
+    /// The same probe, after its node was given another number.
+    pub(crate) fn in_node(self, node: NodeId) -> Probe {
+        Probe { node_and_kind: node.0 << 2 | self.node_and_kind & 3, ..self }
     }
 
     /// Its distance from the function's address. That is at most the function's size: a block

@@ -45,7 +45,7 @@ impl Node {
             let flags = probe.kind | if probe.discriminator == 0 { 0 } else { 0x40 };
             match probe.address {
                 Address::Absolute(address) => {
-                    out.extend([flags].into_iter().chain(address.to_le_bytes()))
+                    out.extend([flags].into_iter().chain(address.to_le_bytes()));
                 }
                 Address::Delta(delta) => {
                     out.push(flags | 0x80);
