@@ -42,7 +42,8 @@ impl Counts {
     /// Sorts the entries by address, and adds up those that are equal.
     pub fn settle(&mut self) {
         for table in [&mut self.ranges, &mut self.branches] {
-            table.par_sort_unstable_by_key(|&(addresses, _)| addresses);
+            // After an append there are two sorted runs, which a stable sort only merges.
+            table.par_sort_by_key(|&(addresses, _)| addresses);
             table.dedup_by(|next, kept| {
                 let is_same = next.0 == kept.0;
                 kept.1 = kept.1.saturating_add(if is_same { next.1 } else { 0 });

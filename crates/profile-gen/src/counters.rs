@@ -93,7 +93,7 @@ impl Counters {
     }
 
     fn settle(&mut self) {
-        self.by_calls.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        self.by_calls.par_sort_by(|a, b| a.0.cmp(&b.0));
         self.by_calls.dedup_by(|next, kept| {
             let is_same = next.0 == kept.0;
             if is_same {

@@ -145,6 +145,10 @@ fn holds(range: &Range<u64>, sorted: &[u64]) -> bool {
 
 /// A name up to its first suffix. Rust's older names have `..` for `::`.
 fn stem(name: &[u8]) -> &[u8] {
+    // The symbols of a unit's initializer for thread-local variables are named after those.
+    if name.starts_with(b"_ZTH") {
+        return b"__tls_init";
+    }
     let is_single = |&dot: &usize| name.get(dot + 1) != Some(&b'.') && !name[..dot].ends_with(b".");
     memchr::memchr_iter(b'.', name).find(is_single).map_or(name, |dot| &name[..dot])
 }
@@ -227,5 +231,6 @@ mod tests {
         {
             assert_eq!(super::stem(name.as_bytes()), stem.as_bytes());
         }
+        assert_eq!(super::stem(b"_ZTH5count"), super::stem(b"__tls_init"));
     }
 }

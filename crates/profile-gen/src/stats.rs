@@ -39,6 +39,8 @@ pub struct SampleStats {
     pub lost_track: u64,
     /// Those whose newest branch leads into the binary, though their stack starts outside.
     pub leaves_elsewhere: u64,
+    /// Those whose newest branch leads into the binary, where their stack starts too.
+    pub leaves_inside: u64,
     /// The calls whose frames were not on the stack.
     pub missing_frames: u64,
     /// The ranges that were counted.
@@ -62,6 +64,7 @@ impl SampleStats {
         bump(&mut self.cut_stacks, other.cut_stacks);
         bump(&mut self.lost_track, other.lost_track);
         bump(&mut self.leaves_elsewhere, other.leaves_elsewhere);
+        bump(&mut self.leaves_inside, other.leaves_inside);
         bump(&mut self.missing_frames, other.missing_frames);
         bump(&mut self.ranges, other.ranges);
         bump(&mut self.impossible_ranges, other.impossible_ranges);

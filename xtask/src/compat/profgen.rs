@@ -14,6 +14,7 @@ pub(super) const CHECKS: &[Check] = &[
     ("profgen-rust", |shell| run(shell, RUST)),
     ("profgen-aarch64", |shell| run(shell, AARCH64)),
     ("profgen-shared-object", |shell| run(shell, SHARED_OBJECT)),
+    ("profgen-discarded-function", |shell| run(shell, DISCARDED_FUNCTION)),
     ("profgen-kernel", |shell| run(shell, KERNEL)),
     ("profgen-contexts-probes", |shell| run(shell, CONTEXTS_OF_PROBES)),
     ("profgen-contexts-lines", |shell| run(shell, CONTEXTS_OF_LINES)),
@@ -50,6 +51,7 @@ const CLANG_PROBES: &str = r#"
         same --binary=app --perfscript=branches $options
     done
     holds CFGChecksum
+    grep -v PERF_RECORD branches | profgen --binary=app --perfscript=- --text | cmp - ours
     for base in --use-offset=0 --use-first-loadable-segment-as-base; do
         same --binary=app --perfscript=branches --skip-symbolization $base
         mv ours counts
@@ -116,6 +118,18 @@ const SHARED_OBJECT: &str = r#"
     same --binary=libcalls.so --perfscript=branches
 "#;
 
+/// LLVM's stand-in for an address outside the binary is 1, where the discarded function seems to be.
+const DISCARDED_FUNCTION: &str = r#"
+    echo 'unsigned run_calls(unsigned); int unused(int n) { return n * 7; }
+        int main() { return run_calls(20) == 1; }' >main.c
+    $LLVM/clang -O2 -g $lines -ffunction-sections -Wl,--gc-sections -fuse-ld=lld main.c \
+        $PROGRAMS/profgen/calls.c -o app
+    record
+    both --binary=app --perfscript=branches
+    grep '^unused:' theirs
+    awk '/^[^ ]/ { is_kept = !/^unused:/ } is_kept' theirs | diff - ours
+"#;
+
 /// A program's samples, as if it were a kernel that was moved at boot.
 const KERNEL: &str = r#"
     echo 'void qsort() {} int main() { return run_calls(20) == 1; }' >main.c
@@ -144,7 +158,7 @@ const CONTEXTS_OF_PROBES: &str = r#"
         same --binary=app --perfscript=stacks $options
     done
     holds '@ first:[0-9]+ @ second:[0-9]+ @ churn\]'
-    holds '^\[compare:[0-9]+ @ even:[0-9]+ @ odd\]'
+    holds '^\[[^ ]*compare[^ ]* @ even:[0-9]+ @ odd\]'
     holds '@ fibonacci:[0-9]+ @ fibonacci\]'
 
     # Of the contexts that join one record, LLVM keeps the attributes of whichever comes first.

@@ -102,10 +102,10 @@ impl<'a> Counter<'a> {
                     }
                     None
                 }
+                None if edge.to == EXTERNAL => None,
                 None => {
-                    if leaf_is_external && edge.to != EXTERNAL {
-                        bump(&mut self.stats.leaves_elsewhere, count);
-                    }
+                    let SampleStats { leaves_elsewhere, leaves_inside, .. } = &mut self.stats;
+                    bump(if leaf_is_external { leaves_elsewhere } else { leaves_inside }, count);
                     None
                 }
             };

@@ -8,7 +8,7 @@ use profile_gen::{
     ContextOptions, Correlation, CountOptions, Options, Preinlining, Shortening, Threshold,
 };
 use sample_cli::FormatArgs;
-use sample_profile::Summary;
+use sample_profile::{MAX_DEPTH, Summary};
 use tool_cli::UsageError;
 
 const EXAMPLES: &str = "\
@@ -417,7 +417,10 @@ impl ContextArgs {
     fn shortening(&self) -> Shortening {
         Shortening {
             max_repeat: limit(self.compress_recursion),
-            max_depth: limit(self.csprof_max_context_depth),
+            // No reader would take a deeper context.
+            max_depth: Some(
+                limit(self.csprof_max_context_depth).unwrap_or(MAX_DEPTH).min(MAX_DEPTH - 1),
+            ),
         }
     }
 }

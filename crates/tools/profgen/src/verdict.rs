@@ -113,7 +113,7 @@ fn of_samples(job: &Job<'_>, inputs: &str, samples: &SampleStats) -> Result<()> 
     );
     // Some versions of perf script print file offsets in call stacks, and addresses in branches.
     ensure!(
-        share(samples.leaves_elsewhere, samples.unwound - samples.leaves_elsewhere) < 0.9,
+        share(samples.leaves_elsewhere, samples.leaves_inside) < 0.9,
         "{inputs}: the call stacks do not start where the branches end; give perf.data itself to \
          --perfdata, or use --ignore-stack-samples"
     );

@@ -68,6 +68,26 @@ fn recursion_is_compressed_and_depth_is_limited() {
     assert_eq!(deepest("--csprof-max-context-depth=2"), 2);
 }
 
+#[test]
+fn a_context_of_any_depth_can_be_read_back() {
+    let sandbox = sandbox();
+    let mut events = process(1, TRACED.start);
+    let depth = |event: &&mut Event| match event {
+        Event::Sample { sample, .. } => {
+            sample.stack.iter().take_while(|it| TRACED.contains(it)).count()
+        }
+        _ => 0,
+    };
+    let Some(Event::Sample { sample, .. }) = events.iter_mut().max_by_key(depth) else { panic!() };
+    sample.stack.splice(2..2, vec![sample.stack[2]; 20_000]);
+    sandbox.write("deep", script(&events, false));
+    let script = format!(
+        "profgen --binary=probes --ps=deep --compress-recursion=0 {ALL_CONTEXTS} | sampleprof merge --text -"
+    );
+    let text = sandbox.run(&script).succeeds();
+    assert_eq!(text.lines().map(|line| line.matches(" @ ").count()).max(), Some(9_999));
+}
+
 /// llvm-profgen drops all that is counted under such a frame.
 #[test]
 fn a_caller_without_dwarf_only_shortens_the_context() {

@@ -1,5 +1,7 @@
 //! Flat profiles, their formats, and the reports.
 
+use harness::{Sandbox, project_root};
+
 use super::{sandbox, stat, times};
 
 const LINES: &str = "--binary=lines --perfscript=lines.stacks.gz --ignore-stack-samples";
@@ -72,6 +74,24 @@ fn a_call_from_outside_gives_a_head_count_and_no_caller() {
     let counts = sandbox.run("profgen --binary=app --fdata=app.fdata --text").succeeds();
     assert!(counts.lines().any(|line| line.starts_with("main:") && line.ends_with(":1")));
     assert!(!counts.contains(" main:"), "{counts}");
+}
+
+#[test]
+fn static_functions_of_one_name_each_have_their_probes() {
+    let path = project_root().join("tests/fixtures/probes/statics");
+    let bytes = std::fs::read(&path).unwrap();
+    let image = elf_image::Image::parse(&bytes).unwrap();
+    let symbols = image.symbols().unwrap();
+    let namesakes: Vec<_> = symbols.all().iter().filter(|it| it.name == b"helper").collect();
+    assert_eq!(namesakes.len(), 3);
+    for symbol in namesakes {
+        let sandbox =
+            Sandbox::with(&[("counts", &format!("1\n{0:x}-{0:x}:7\n0\n", symbol.address))]);
+        let script =
+            format!("profgen --binary '{}' --up=counts --use-offset=0 --text", path.display());
+        let text = sandbox.run(&script).succeeds();
+        assert!(text.starts_with("helper:") && text.contains(":7\n 1: 7\n"), "{text}");
+    }
 }
 
 #[test]

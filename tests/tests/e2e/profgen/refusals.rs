@@ -32,6 +32,12 @@ fn another_build_is_told_by_its_instructions() {
 }
 
 #[test]
+fn call_stacks_must_hold_addresses_and_not_file_offsets() {
+    let script = r"sed '/0x/!s/ 109\(...\)$/ \1/' app.stacks | profgen --binary=app --ps=-";
+    check(script, 1, &["call stacks do not start where the branches end", "--perfdata"]);
+}
+
+#[test]
 fn the_binary_must_be_linked_and_have_symbols_and_sources() {
     let profgen = r#"echo '1 main 0 1 main 0 0 1' | profgen --fdata=- --binary "$ROOT"/tests/fixtures/probes"#;
     check(&format!("{profgen}/main.o"), 1, &["not a linked program"]);
