@@ -24,9 +24,9 @@ impl<'data> Batch<'data> {
     /// Adds a list as [`SymbolList::from_text`] reads it.
     pub fn add_text(&mut self, text: &'data [u8]) -> Result<(), Located<Error>> {
         let (names, guids) = text::read(text)?;
-        match names.try_into_sorted() {
+        match Names::of_ascending(names) {
             Ok(names) => self.sorted.absorb(names),
-            Err(names) => self.unsorted.push(names),
+            Err(names) => self.unsorted.extend(names),
         }
         self.add_guids(guids);
         Ok(())
@@ -34,7 +34,7 @@ impl<'data> Batch<'data> {
 
     /// The functions of all lists.
     pub fn finish(mut self) -> SymbolList<'data> {
-        self.sorted.absorb(Pile::join(self.unsorted).sort());
+        self.sorted.absorb(Names::of(self.unsorted));
         SymbolList::new(self.sorted, self.guids)
     }
 

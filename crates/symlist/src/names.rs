@@ -9,7 +9,7 @@ use profile_core::text::needs_escaping;
 use profile_core::{Guid, prefetch};
 use rayon::prelude::*;
 
-use crate::sort::sort_distinct;
+use crate::sort::{Part, sort_distinct};
 
 /// How many names a thread takes at a time.
 const BATCH: usize = 4096;
@@ -25,6 +25,12 @@ pub(crate) struct Span {
 impl Span {
     pub(crate) fn is_empty(self) -> bool {
         self.len == 0
+    }
+
+    /// The same name, once `blocks` more have been put before its block.
+    #[inline]
+    pub(crate) fn after(self, blocks: usize) -> Span {
+        Span { block: blocks as u32 + self.block, ..self }
     }
 }
 
@@ -111,9 +117,8 @@ impl<'data> Pile<'data> {
 
     /// The names of all `piles`, in that order.
     pub(crate) fn join(piles: Vec<Pile<'data>>) -> Self {
-        let mut piles = piles.into_iter();
-        let mut all = piles.next().unwrap_or_default();
-        all.append_all(piles.collect());
+        let mut all = Pile::default();
+        all.append_all(piles);
         all
     }
 
@@ -124,9 +129,7 @@ impl<'data> Pile<'data> {
 
     pub(crate) fn append(&mut self, other: Pile<'data>) {
         self.may_need_escaping |= other.may_need_escaping;
-        let first = self.blocks.0.len() as u32;
-        self.spans
-            .extend(other.spans.iter().map(|&span| Span { block: first + span.block, ..span }));
+        self.spans.extend(other.spans.iter().map(|span| span.after(self.blocks.0.len())));
         self.blocks.0.extend(other.blocks.0);
     }
 
@@ -139,17 +142,19 @@ impl<'data> Pile<'data> {
         Guid::of_all(&self.spans, |&span| self.blocks.name(span))
     }
 
-    /// The names as a set, if they are distinct and in order already.
-    pub(crate) fn try_into_sorted(self) -> Result<Names<'data>, Self> {
-        let ascends = |pair: &[Span]| self.blocks.name(pair[0]) < self.blocks.name(pair[1]);
-        if self.spans.par_windows(2).all(ascends) { Ok(Names(self)) } else { Err(self) }
+    /// Whether the names of `piles`, one after another, are distinct and in order.
+    fn ascend(piles: &[Pile<'_>]) -> bool {
+        let ends = piles.iter().filter_map(|pile| {
+            Some([pile.spans.first()?, pile.spans.last()?].map(|&span| pile.blocks.name(span)))
+        });
+        let ascends = |pile: &Pile<'_>| {
+            pile.spans.iter().map(|&span| pile.blocks.name(span)).is_sorted_by(|a, b| a < b)
+        };
+        ends.is_sorted_by(|[_, last], [first, _]| last < first) && piles.par_iter().all(ascends)
     }
 
     pub(crate) fn sort(self) -> Names<'data> {
-        self.try_into_sorted().unwrap_or_else(|mut pile| {
-            sort_distinct(&pile.blocks, &mut pile.spans);
-            Names(pile)
-        })
+        Names::of(vec![self])
     }
 }
 
@@ -158,6 +163,27 @@ impl<'data> Pile<'data> {
 pub(crate) struct Names<'data>(Pile<'data>);
 
 impl<'data> Names<'data> {
+    /// The names of all `piles`.
+    pub(crate) fn of(piles: Vec<Pile<'data>>) -> Self {
+        Names::of_ascending(piles).unwrap_or_else(|piles| {
+            let (mut all, mut parts) = (Pile::default(), Vec::new());
+            for mut pile in piles {
+                parts.push(Part {
+                    first_block: all.blocks.0.len(),
+                    spans: mem::take(&mut pile.spans),
+                });
+                all.append(pile);
+            }
+            all.spans = sort_distinct(&all.blocks, parts);
+            Names(all)
+        })
+    }
+
+    /// The same, if they need no sorting.
+    pub(crate) fn of_ascending(piles: Vec<Pile<'data>>) -> Result<Self, Vec<Pile<'data>>> {
+        if Pile::ascend(&piles) { Ok(Names(Pile::join(piles))) } else { Err(piles) }
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.0.len()
     }

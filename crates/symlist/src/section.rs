@@ -7,7 +7,7 @@ use profile_core::stream::MAX_LINE_LEN;
 use profile_core::{Guid, Located, write_in_order};
 use rayon::prelude::*;
 
-use crate::names::{Pile, cut_into_blocks};
+use crate::names::{Names, Pile, cut_into_blocks};
 use crate::{Error, SymbolList, eytzinger};
 
 /// How a section holds its list.
@@ -24,7 +24,9 @@ impl<'data> SymbolList<'data> {
     /// Reads a section's payload, which need not be in order. Offsets count from its start.
     pub fn from_section(payload: &'data [u8], form: Form) -> Result<Self, Located<Error>> {
         Ok(match form {
-            Form::Strings => SymbolList { names: read_strings(payload)?.sort(), guids: Vec::new() },
+            Form::Strings => {
+                SymbolList { names: Names::of(read_strings(payload)?), guids: Vec::new() }
+            }
             Form::Md5 => SymbolList::from_guids(Md5Table::new(payload)?.in_order()),
         })
     }
@@ -83,7 +85,7 @@ impl Section<'_> {
     }
 }
 
-pub(crate) fn read_strings(payload: &[u8]) -> Result<Pile<'_>, Located<Error>> {
+pub(crate) fn read_strings(payload: &[u8]) -> Result<Vec<Pile<'_>>, Located<Error>> {
     if payload.last().is_some_and(|&last| last != 0) {
         let start = memchr::memrchr(0, payload).map_or(0, |end| end + 1);
         return Err(Located::at_offset(start as u64, Error::UnterminatedName));
@@ -102,7 +104,7 @@ pub(crate) fn read_strings(payload: &[u8]) -> Result<Pile<'_>, Located<Error>> {
     });
     // In order, so that the error is the first.
     let piles: Vec<_> = piles.collect();
-    Ok(Pile::join(piles.into_iter().collect::<Result<_, _>>()?))
+    piles.into_iter().collect()
 }
 
 /// A payload in [`Form::Md5`], searched where it lies.

@@ -4,6 +4,9 @@
 //! Here each name carries its next 15 bytes as an integer key. A group is sorted by these keys
 //! alone, and each run of equal keys becomes a group that is sorted by the bytes after them.
 
+use std::cmp::Ordering;
+use std::mem;
+
 use profile_core::prefetch;
 use rayon::prelude::*;
 
@@ -13,10 +16,10 @@ use crate::names::{Blocks, Span};
 const KEY_BYTES: usize = size_of::<Key>() - 1;
 
 /// Groups of this size are worth sharing among threads.
-const PARALLEL_LEN: usize = 1 << 13;
+const PARALLEL_LEN: usize = 1 << 12;
 
 /// About this many names are finished together, by one thread.
-const CACHED_LEN: usize = 1 << 10;
+const CACHED_LEN: usize = 1 << 9;
 
 type Key = u128;
 
@@ -28,12 +31,34 @@ struct Item {
     span: Span,
 }
 
-/// Sorts `spans` by their names, none of which is empty, and drops duplicates.
-pub(crate) fn sort_distinct(blocks: &Blocks<'_>, spans: &mut Vec<Span>) {
-    let mut items: Vec<_> = spans.par_iter().map(|&span| Item { key: 0, span }).collect();
+/// Spans whose blocks count from `first_block`.
+pub(crate) struct Part {
+    pub(crate) first_block: usize,
+    pub(crate) spans: Vec<Span>,
+}
+
+/// The spans of all `parts`, none of which is empty, sorted by their names and without duplicates.
+pub(crate) fn sort_distinct(blocks: &Blocks<'_>, parts: Vec<Part>) -> Vec<Span> {
+    let mut starts = vec![0];
+    parts.iter().for_each(|part| starts.push(starts[starts.len() - 1] + part.spans.len()));
+    // Each task meets its indices in ascending order, so it remembers the part.
+    let item = |at: &mut usize, index| {
+        while starts[*at + 1] <= index {
+            *at += 1;
+        }
+        let span = parts[*at].spans[index - starts[*at]].after(parts[*at].first_block);
+        Item { key: key(blocks.name(span), 0), span }
+    };
+    let indices = (0..starts[parts.len()]).into_par_iter().with_min_len(PARALLEL_LEN);
+    let mut items: Vec<_> = indices.map_with(0, item).collect();
+    drop(parts);
+
     rayon::scope(|scope| sort_large(scope, blocks, &mut items, 0));
-    spans.clear();
-    spans.extend(items.iter().map(|item| item.span).filter(|span| !span.is_empty()));
+    // This reuses the memory of the items.
+    let spans = items.into_iter().map(|item| item.span).filter(|span| !span.is_empty());
+    let mut spans: Vec<_> = spans.collect();
+    spans.shrink_to_fit();
+    spans
 }
 
 /// Sorts a group whose names share their first `depth` bytes.
@@ -43,7 +68,9 @@ fn sort_large<'scope>(
     group: &'scope mut [Item],
     depth: usize,
 ) {
-    group.par_chunks_mut(PARALLEL_LEN).for_each(|items| set_keys(blocks, items, depth));
+    if depth > 0 {
+        group.par_chunks_mut(PARALLEL_LEN).for_each(|items| set_keys(blocks, items, depth));
+    }
     group.par_sort_unstable_by_key(|item| item.key);
 
     let depth = depth + KEY_BYTES;
@@ -56,7 +83,7 @@ fn sort_large<'scope>(
         small_len += run.len();
         small.push((run, depth));
         if small_len >= CACHED_LEN {
-            let groups = std::mem::take(&mut small);
+            let groups = mem::take(&mut small);
             scope.spawn(move |_| sort_small(blocks, groups));
             small_len = 0;
         }
@@ -71,6 +98,15 @@ fn sort_small(blocks: &Blocks<'_>, mut groups: Vec<(&mut [Item], usize)>) {
     }
     while let Some((group, depth)) = groups.pop() {
         let first = &blocks.name(group[0].span)[depth..];
+        // Most groups are pairs, since lists overlap.
+        if let [a, b] = group {
+            match first.cmp(&blocks.name(b.span)[depth..]) {
+                Ordering::Less => {}
+                Ordering::Equal => b.span = Span::default(),
+                Ordering::Greater => mem::swap(a, b),
+            }
+            continue;
+        }
         let shared = group[1..].iter().fold(first.len(), |shared, item| {
             common_prefix_len(&first[..shared], &blocks.name(item.span)[depth..])
         });
@@ -84,7 +120,7 @@ fn sort_small(blocks: &Blocks<'_>, mut groups: Vec<(&mut [Item], usize)>) {
 #[inline]
 fn set_keys(blocks: &Blocks<'_>, items: &mut [Item], depth: usize) {
     for item in items {
-        item.key = key(&blocks.name(item.span)[depth..]);
+        item.key = key(blocks.name(item.span), depth);
     }
 }
 
@@ -99,16 +135,18 @@ fn unsettled_runs(group: &mut [Item]) -> impl Iterator<Item = &mut [Item]> {
     })
 }
 
+/// The key of what follows the first `depth` bytes of `name`.
 #[inline]
-fn key(rest: &[u8]) -> Key {
-    match rest.first_chunk() {
-        Some(&bytes) => Key::from_be_bytes(bytes) | 0xff,
-        None => {
-            let mut bytes = [0; size_of::<Key>()];
-            bytes[..rest.len()].copy_from_slice(rest);
-            Key::from_be_bytes(bytes) | rest.len() as Key
-        }
+fn key(name: &[u8], depth: usize) -> Key {
+    let rest = &name[depth..];
+    if let Some(&bytes) = rest.first_chunk() {
+        return Key::from_be_bytes(bytes) | 0xff;
     }
+    let end = match name.last_chunk() {
+        Some(&bytes) => Key::from_be_bytes(bytes),
+        None => rest.iter().fold(0, |end, &byte| end << 8 | Key::from(byte)),
+    };
+    end.unbounded_shl(Key::BITS - 8 * rest.len() as u32) | rest.len() as Key
 }
 
 /// How many bytes `a` and `b` share at their start, rounded down to whole words.

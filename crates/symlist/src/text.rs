@@ -11,7 +11,7 @@ use profile_core::text::{excerpt, push_escaped, strip_bom, unescape};
 use profile_core::{Guid, Located, digits, write_in_order};
 use rayon::prelude::*;
 
-use crate::names::{Pile, cut_into_blocks};
+use crate::names::{Names, Pile, cut_into_blocks};
 use crate::{Error, Symbol, SymbolList};
 
 impl<'a> Symbol<'a> {
@@ -52,7 +52,7 @@ impl<'data> SymbolList<'data> {
     /// Reads a list from text, in any order.
     pub fn from_text(text: &'data [u8]) -> Result<Self, Located<Error>> {
         let (names, guids) = read(text)?;
-        Ok(SymbolList::new(names.sort(), guids))
+        Ok(SymbolList::new(Names::of(names), guids))
     }
 
     /// Writes the list as text whose lines are in bytewise order.
@@ -82,7 +82,7 @@ impl<'data> SymbolList<'data> {
 }
 
 /// The names and the GUIDs of a list, in its order.
-pub(crate) fn read(text: &[u8]) -> Result<(Pile<'_>, Vec<Guid>), Located<Error>> {
+pub(crate) fn read(text: &[u8]) -> Result<(Vec<Pile<'_>>, Vec<Guid>), Located<Error>> {
     let blocks: Vec<_> = cut_into_blocks(text, b'\n').into_par_iter().map(read_block).collect();
     let (mut piles, mut guids, mut lines) = (Vec::new(), Vec::new(), 0);
     for block in blocks {
@@ -93,7 +93,7 @@ pub(crate) fn read(text: &[u8]) -> Result<(Pile<'_>, Vec<Guid>), Located<Error>>
         piles.push(block.names);
         guids.extend(block.guids);
     }
-    Ok((Pile::join(piles), guids))
+    Ok((piles, guids))
 }
 
 /// What a block of text holds, up to its first bad line.

@@ -56,7 +56,7 @@ impl Union {
             self.drop_names();
         }
         if form == Form::Strings && self.drops_names {
-            self.add_guids(&section::read_strings(payload)?.guids());
+            self.add_guids(&Pile::join(section::read_strings(payload)?).guids());
         } else {
             self.add(&SymbolList::from_section(payload, form)?);
         }

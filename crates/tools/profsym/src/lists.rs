@@ -1,7 +1,7 @@
 //! Reading the LISTs of a command.
 
 use std::path::{Path, PathBuf};
-use std::slice;
+use std::{mem, slice};
 
 use anyhow::Result;
 use symlist::{Batch, SymbolList, Union};
@@ -33,7 +33,10 @@ pub(crate) fn with_union(
         })?;
         if paths.as_slice().is_empty() {
             timing::phase("unite", || list.unite(earlier.finish()));
-            return take(list);
+            take(list)?;
+            // The process is about to end, which unmaps them sooner.
+            mem::forget(files);
+            return Ok(());
         }
         timing::phase("unite", || earlier.add(&list));
     }
