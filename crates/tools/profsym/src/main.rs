@@ -20,12 +20,8 @@ fn main() -> ExitCode {
         {
             Command::List { profiled: true, operands } => sets::profiled(&operands),
             Command::List { operands, .. } | Command::Union(operands) => sets::union(&operands),
-            Command::Intersect(operands) => {
-                sets::narrow(&operands, |list, other| list.intersect(other))
-            }
-            Command::Subtract(operands) => {
-                sets::narrow(&operands, |list, other| list.subtract(other))
-            }
+            Command::Intersect(operands) => sets::intersect(&operands),
+            Command::Subtract(operands) => sets::subtract(&operands),
             Command::Hash(filter) => sets::hash(&filter.operands),
             Command::Resolve { names, filter } => sets::resolve(&filter.operands, &names),
             Command::Contains(contains) => return contains::run(&contains),

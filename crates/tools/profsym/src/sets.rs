@@ -22,14 +22,22 @@ pub(crate) fn profiled(operands: &Operands) -> Result<()> {
     print(output, &union.finish())
 }
 
-/// Has `step` narrow the first list by each of the others.
-pub(crate) fn narrow(
-    operands: &Operands,
-    step: fn(&mut SymbolList<'_>, &SymbolList<'_>),
-) -> Result<()> {
+pub(crate) fn intersect(operands: &Operands) -> Result<()> {
     let output = prepare(operands, &[])?;
     with_list(&operands.lists[0], &operands.binaries, |list| {
-        print(output, &apply_each(list, step, &operands.lists[1..], operands)?)
+        let others = &operands.lists[1..];
+        print(output, &apply_each(list, |list, other| list.intersect(other), others, operands)?)
+    })
+}
+
+pub(crate) fn subtract(operands: &Operands) -> Result<()> {
+    let output = prepare(operands, &[])?;
+    with_list(&operands.lists[0], &operands.binaries, |mut list| {
+        // One pass over the first list, however many others there are.
+        with_union(&operands.lists[1..], &operands.binaries, |others| {
+            timing::phase("compare", || list.subtract(&others));
+            print(output, &list)
+        })
     })
 }
 

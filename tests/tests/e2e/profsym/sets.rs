@@ -12,6 +12,7 @@ fn a_name_equals_its_guid_and_keeps_its_spelling() {
     check(&sandbox, "profsym union b - <a", &[COLD, "Z", "leaf", "main", "new"]);
     check(&sandbox, "profsym intersect a b", &["leaf", "main"]);
     check(&sandbox, "echo leaf | profsym intersect a b -", &["leaf"]);
+    check(&sandbox, "profsym subtract a", &[LEAF, COLD, "Z", "main"]);
     check(&sandbox, "profsym subtract a b", &[COLD, "Z"]);
     check(&sandbox, "echo cold | profsym subtract a b -", &["Z"]);
 }
