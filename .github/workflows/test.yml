@@ -48,5 +48,5 @@ jobs:
       - run: |
           apt-get update
           apt-get install -y --no-install-recommends llvm-22 bolt-22 libbolt-22-dev clang-22 lld-22 \
-            g++ linux-perf make parallel pkgconf valgrind zstd
+            dwz g++ linux-perf make parallel pkgconf valgrind zstd
       - run: cargo xtask compat

@@ -8,6 +8,7 @@ use crate::shell::Shell;
 
 pub(super) const CHECKS: &[Check] = &[
     ("profsym-dwarf-list", |shell| for_each_build(shell, lists_what_llvm_profgen_lists)),
+    ("profsym-dwz", dwz_changes_no_list),
     ("profsym-attach", attaches_what_llvm_profdata_does),
     ("profsym-clang", clang_takes_a_listed_function_for_cold),
 ];
@@ -25,6 +26,21 @@ fn lists_what_llvm_profgen_lists(shell: &Shell<'_>, app: &str) -> Result<()> {
         profsym list --from dwarf {app} | diff - theirs
         profsym list profile | diff - theirs"#
     ))?;
+    Ok(())
+}
+
+/// LLVM does not read what dwz moves out, so the list from before is the reference.
+fn dwz_changes_no_list(shell: &Shell<'_>) -> Result<()> {
+    shell.run(
+        r#"gcc -std=c++17 -O2 -g -w -fno-exceptions "$PROGRAMS"/inlining/*.cpp -o app
+        profsym list app >before
+        cp app twin
+        dwz -m shared app twin
+        profsym list app | diff - before
+        rm shared
+        if profsym list app 2>error; then exit 1; fi
+        grep 'shared, which is missing' error"#,
+    )?;
     Ok(())
 }
 
