@@ -67,10 +67,9 @@ pub(crate) fn build(
     jobs.sort_by_cached_key(|job| first_record(job).map(|record| record.offset));
     let batches = profile_core::batches(jobs.into_iter(), BATCH_PROBES, |job| job.2.len() + 1);
     let batches: Vec<_> = batches.collect();
-    let results: Vec<_> = (batches.into_par_iter())
-        .map_init(Worker::default, |worker, batch| {
-            timing::task("build tables", || worker.decode_batch(batch))
-        })
+    // One at a time, so that a thread that comes late from other work still finds some.
+    let results: Vec<_> = (batches.into_par_iter().with_max_len(1))
+        .map(|batch| timing::task("build tables", || Worker::default().decode_batch(batch)))
         .collect();
     // The first error in order, so that the message does not depend on the threads.
     results.into_iter().collect::<Result<(), Error>>()?;

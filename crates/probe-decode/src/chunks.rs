@@ -63,7 +63,7 @@ fn read_in_chunks<'data, F: Records<'data>>(
     // since making all of them first would bring much of the file into memory.
     let count = (section.len() / chunk_len).max(1);
     let start_of = |nth| if nth == 0 { Some(0) } else { guess(format, section, nth * chunk_len) };
-    let read = (0..count).into_par_iter().filter_map(|nth| {
+    let read = (0..count).into_par_iter().with_max_len(1).filter_map(|nth| {
         let start = start_of(nth)?;
         let end = (nth + 1..count).find_map(start_of).unwrap_or(section.len());
         Some((start, end, read_from(start, end)))
