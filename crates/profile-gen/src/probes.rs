@@ -145,12 +145,6 @@ impl<'a> Host<'a> {
         self.probes.address..self.probes.address.saturating_add(last + 1)
     }
 
-    /// The scopes that count and have no known caller.
-    pub(crate) fn roots(&self) -> impl Iterator<Item = &Scope> {
-        let used = self.scopes.iter().zip(&self.is_used).filter(|(_, is_used)| **is_used);
-        used.map(|(scope, _)| scope).filter(|scope| scope.caller.is_none())
-    }
-
     /// The place of `probe` as a call site, which has no discriminator.
     #[inline]
     pub(crate) fn place(&self, probe: &Probe) -> Place<'_> {

@@ -87,6 +87,13 @@ const GCC: &str = r#"
     $LLVM/llvm-objcopy --only-keep-debug app app.debug
     $LLVM/llvm-objcopy --strip-debug app
     same --binary=app --debug-binary=app.debug --perfscript=branches
+
+    # LLVM's pre-inliner loses entries of a recursive function.
+    entries() {
+        profgen --binary=app --debug-binary=app.debug --perfscript=stacks --text "$@" |
+            awk -F: '/^\[(.* )?fibonacci\]/ { sum += $NF } END { print sum; exit !sum }'
+    }
+    [ "$(entries --gen-cs-nested-profile=0)" -eq "$(entries $full_contexts)" ]
 "#;
 
 const RUST: &str = r#"

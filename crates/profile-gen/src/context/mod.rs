@@ -2,10 +2,8 @@
 
 mod by_lines;
 mod by_probes;
-mod call_graph;
 mod preinliner;
 mod record;
-mod sizes;
 mod tail_calls;
 
 use profile_core::names::NameId;
@@ -16,9 +14,8 @@ use sample_profile::{Builder, ColdContexts, Frame, Kind, Location, NodeId, Profi
 pub(crate) use self::by_lines::{Inlined, by_frames, records_by_lines};
 pub(crate) use self::by_probes::records_by_probes;
 pub use self::preinliner::Preinlining;
-pub(crate) use self::preinliner::preinline;
+pub(crate) use self::preinliner::{Sizes, preinline};
 use self::record::Record;
-pub(crate) use self::sizes::Sizes;
 use crate::drafter::Drafter;
 use crate::probes::Checksums;
 use crate::stats::bump;

@@ -3,6 +3,7 @@
 mod outline;
 
 use perf_input::unsymbolized::Counts;
+use probe_decode::Probe;
 use profile_core::names::NameId;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,10 +22,13 @@ use crate::{Options, Program};
 #[derive(Default)]
 struct Ingredients<'a> {
     lines: Vec<&'a Lines>,
-    hosts: Vec<&'a Host<'a>>,
+    probes: Vec<CountedProbes<'a>>,
     calls: Vec<(Place<'a>, NameId, u64)>,
     head: u64,
 }
+
+/// Probes of one host, each with its count.
+type CountedProbes<'a> = (&'a Host<'a>, Vec<(&'a Probe, u64)>);
 
 /// The profile of `counts`, by `probes` if there are any and else by lines.
 pub(crate) fn generate(
@@ -34,10 +38,16 @@ pub(crate) fn generate(
     counts: &Counts,
     options: &Options,
 ) -> Profile {
-    let (coverage, records) = rayon::join(
+    let (coverage, mut records) = rayon::join(
         || cover(functions, counts, options.zero_fill_all),
-        || Vec::from_iter(sort_by_record(functions, probes, counts)),
+        || sort_by_record(functions, probes, counts),
     );
+    let hosts = probes.map_or(&[][..], |probes| &probes.hosts).par_iter();
+    let counted: Vec<_> = hosts.flat_map_iter(|host| count_probes(host, &coverage)).collect();
+    for (name, probes) in counted {
+        records.entry(name).or_default().probes.push(probes);
+    }
+    let records = Vec::from_iter(records);
     let builder = Builder::default();
     let checksums = probes.map(|probes| &probes.checksums);
     let repeats = if probes.is_some() { Repeats::AddUp } else { Repeats::LargestWins };
@@ -53,7 +63,7 @@ pub(crate) fn generate(
                 .lines
                 .iter()
                 .for_each(|lines| add_lines(program, lines, &coverage, outline));
-            ingredients.hosts.iter().for_each(|host| add_probes(name, host, &coverage, outline));
+            ingredients.probes.into_iter().for_each(|probes| add_probes(probes, outline));
             for (place, callee, count) in ingredients.calls {
                 outline.add_call(place, callee, count);
             }
@@ -82,14 +92,6 @@ fn sort_by_record<'a>(
     let mut records: FxHashMap<NameId, Ingredients<'a>> = FxHashMap::default();
     for lines in functions.all_lines() {
         records.entry(lines.scopes[0].name).or_default().lines.push(lines);
-    }
-    for host in probes.iter().flat_map(|probes| &probes.hosts) {
-        for root in host.roots() {
-            let hosts = &mut records.entry(root.name).or_default().hosts;
-            if hosts.last().is_none_or(|&last| !std::ptr::eq(last, host)) {
-                hosts.push(host);
-            }
-        }
     }
     for &((from, to), count) in &counts.branches {
         let Some(callee) = functions.callee_at(to) else { continue };
@@ -134,17 +136,26 @@ fn add_lines(program: &Program<'_>, lines: &Lines, coverage: &Coverage, outline:
     }
 }
 
-/// Adds the probes of `host` that belong to the record `name`.
-fn add_probes(name: NameId, host: &Host<'_>, coverage: &Coverage, outline: &mut Outline) {
+/// The covered probes of `host`, by record. Inlined code that has lost its call site has its own.
+fn count_probes<'a>(
+    host: &'a Host<'a>,
+    coverage: &Coverage,
+) -> impl Iterator<Item = (NameId, CountedProbes<'a>)> + use<'a> {
+    let mut by_record: FxHashMap<NameId, Vec<_>> = FxHashMap::default();
     for (piece, count) in coverage.within(host.addresses()) {
         for probe in host.within(piece) {
-            let place = host.place(probe);
-            if place.scope().root == name {
-                outline.add_line(place, location_of(probe), count, count);
-                if probe.index() == ENTRY_PROBE && place.caller().is_none() {
-                    outline.add_head(count);
-                }
-            }
+            by_record.entry(host.place(probe).scope().root).or_default().push((probe, count));
+        }
+    }
+    by_record.into_iter().map(move |(name, probes)| (name, (host, probes)))
+}
+
+fn add_probes((host, probes): CountedProbes<'_>, outline: &mut Outline) {
+    for (probe, count) in probes {
+        let place = host.place(probe);
+        outline.add_line(place, location_of(probe), count, count);
+        if probe.index() == ENTRY_PROBE && place.caller().is_none() {
+            outline.add_head(count);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Flat profiles, their formats, and the reports.
 
-use harness::{Sandbox, project_root};
+use harness::Sandbox;
 
-use super::{sandbox, stat, times};
+use super::{PROBE_FIXTURES, functions, sandbox, stat, times};
 
 const LINES: &str = "--binary=lines --perfscript=lines.stacks.gz --ignore-stack-samples";
 
@@ -78,20 +78,28 @@ fn a_call_from_outside_gives_a_head_count_and_no_caller() {
 
 #[test]
 fn static_functions_of_one_name_each_have_their_probes() {
-    let path = project_root().join("tests/fixtures/probes/statics");
-    let bytes = std::fs::read(&path).unwrap();
-    let image = elf_image::Image::parse(&bytes).unwrap();
-    let symbols = image.symbols().unwrap();
-    let namesakes: Vec<_> = symbols.all().iter().filter(|it| it.name == b"helper").collect();
+    let namesakes = functions("statics", "helper");
     assert_eq!(namesakes.len(), 3);
-    for symbol in namesakes {
-        let sandbox =
-            Sandbox::with(&[("counts", &format!("1\n{0:x}-{0:x}:7\n0\n", symbol.address))]);
-        let script =
-            format!("profgen --binary '{}' --up=counts --use-offset=0 --text", path.display());
-        let text = sandbox.run(&script).succeeds();
-        assert!(text.starts_with("helper:") && text.contains(":7\n 1: 7\n"), "{text}");
+    for code in namesakes {
+        // Each ends with a return, which is one byte.
+        let profile = seven_runs("statics", code.start, code.end - 1);
+        assert!(profile.starts_with("helper:") && profile.contains(":7\n 1: 7\n"), "{profile}");
     }
+}
+
+#[test]
+fn a_stripped_binary_takes_the_symbols_of_its_debug_file() {
+    let main = functions("app", "main")[0].start;
+    assert!(seven_runs("app", main, main).starts_with("main:"));
+    assert_eq!(seven_runs("stripped", main, main), seven_runs("app", main, main));
+}
+
+/// The profile of a probe fixture in which the code from `first` to `last` has run 7 times.
+fn seven_runs(binary: &str, first: u64, last: u64) -> String {
+    let sandbox = Sandbox::with(&[("counts", &format!("1\n{first:x}-{last:x}:7\n0\n"))]);
+    let script =
+        format!("profgen --binary={PROBE_FIXTURES}/{binary} --up=counts --use-offset=0 --text");
+    sandbox.run(&script).succeeds()
 }
 
 #[test]

@@ -9,11 +9,24 @@ mod properties;
 mod recording;
 mod refusals;
 
-use harness::Sandbox;
+use std::ops::Range;
+
+use harness::{Sandbox, project_root};
 
 /// Every context under its own name.
 const ALL_CONTEXTS: &str =
     "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0";
+
+const PROBE_FIXTURES: &str = r#""$ROOT"/tests/fixtures/probes"#;
+
+/// The addresses of the functions `name` in one of those.
+fn functions(binary: &str, name: &str) -> Vec<Range<u64>> {
+    let bytes = std::fs::read(project_root().join("tests/fixtures/probes").join(binary)).unwrap();
+    let image = elf_image::Image::parse(&bytes).unwrap();
+    let symbols = image.symbols().unwrap();
+    let named = symbols.all().iter().filter(|it| it.name == name.as_bytes());
+    named.map(|it| it.address..it.address + it.size).collect()
+}
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::with(&[]);

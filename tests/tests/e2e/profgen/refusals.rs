@@ -1,6 +1,6 @@
 //! What would give a wrong or empty profile is an error that names the remedy.
 
-use super::sandbox;
+use super::{PROBE_FIXTURES, functions, sandbox};
 
 #[track_caller]
 fn check(script: &str, status: i32, words: &[&str]) {
@@ -31,6 +31,15 @@ fn another_build_is_told_by_its_instructions() {
     check(script, 1, &["miss the instruction boundaries", "give the build"]);
 }
 
+/// There any multiple of 4 is an instruction.
+#[test]
+fn another_aarch64_build_is_told_by_its_branches() {
+    let main = functions("aarch64", "main")[0].start;
+    let sample = format!(" {main:x} {main:#x}/{:#x}/P", main + 4);
+    let script = format!("echo '{sample}' | profgen --binary={PROBE_FIXTURES}/aarch64 --ps=-");
+    check(&script, 1, &["100% of the branches start at no branch instruction"]);
+}
+
 #[test]
 fn call_stacks_must_hold_addresses_and_not_file_offsets() {
     let script = r"sed '/0x/!s/ 109\(...\)$/ \1/' app.stacks | profgen --binary=app --ps=-";
@@ -39,7 +48,7 @@ fn call_stacks_must_hold_addresses_and_not_file_offsets() {
 
 #[test]
 fn the_binary_must_be_linked_and_have_symbols_and_sources() {
-    let profgen = r#"echo '1 main 0 1 main 0 0 1' | profgen --fdata=- --binary "$ROOT"/tests/fixtures/probes"#;
+    let profgen = format!("profgen --fdata=app.fdata --binary={PROBE_FIXTURES}");
     check(&format!("{profgen}/main.o"), 1, &["not a linked program"]);
     check(&format!("{profgen}/dynsym-only"), 1, &["no symbol table"]);
     check(&format!("{profgen}/app.debug"), 1, &["holds no code"]);

@@ -3,7 +3,7 @@
 use profile_core::names::NameId;
 use sample_profile::Location;
 
-use super::preinliner::Guids;
+use super::tree::Guids;
 use crate::Program;
 use crate::discriminator::probe_index;
 use crate::functions::Functions;

@@ -6,13 +6,47 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
+use profile_core::names::NameId;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::call_count;
+use crate::Program;
+use crate::context::Records;
+use crate::stats::bump;
+use crate::trie::{Call, ContextId};
+
+/// Cold calls are left out of the graph, so that the order is much the same from run to run.
+pub(super) fn visiting_order(program: &Program<'_>, records: &Records, cold: u64) -> Vec<NameId> {
+    let mut counts: FxHashMap<(Option<NameId>, NameId), u64> = FxHashMap::default();
+    for context in records.ids().skip(1) {
+        let Call { caller, callee, .. } = records.call(context);
+        let caller = (caller != ContextId::ROOT).then(|| records.call(caller).callee);
+        bump(
+            counts.entry((caller, callee)).or_default(),
+            call_count(records, context).unwrap_or(0),
+        );
+    }
+    let mut functions: Vec<_> = counts.keys().map(|&(_, callee)| callee).collect();
+    functions.sort_unstable();
+    functions.dedup();
+    functions.par_sort_unstable_by_key(|&function| program.names.name(function));
+    let places: FxHashMap<NameId, usize> = functions.iter().copied().zip(0..).collect();
+    let mut graph = vec![Vec::new(); functions.len()];
+    for ((caller, callee), count) in counts {
+        if let Some(caller) = caller.filter(|_| count > cold || cold == 0) {
+            graph[places[&caller]].push((places[&callee], count));
+        }
+    }
+    graph.iter_mut().for_each(|callees| callees.sort_unstable());
+    top_down(&graph).into_iter().map(|place| functions[place]).collect()
+}
+
 /// For each function, its callees in ascending order, each with how often it was called.
-pub(super) type CallGraph = [Vec<(usize, u64)>];
+type CallGraph = [Vec<(usize, u64)>];
 
 /// All functions, from the top down.
-pub(super) fn top_down(graph: &CallGraph) -> Vec<usize> {
+fn top_down(graph: &CallGraph) -> Vec<usize> {
     let components = components(graph).into_iter().rev();
     components.flat_map(|members| along_hottest_calls(graph, &members)).collect()
 }

@@ -5,20 +5,22 @@
 //! down. All contexts of a function that no caller has claimed join its base record, each with its
 //! callees. It then claims its callees, the most worthwhile first, until it has grown too large.
 
+mod call_graph;
+mod sizes;
+mod tree;
+
 use std::cmp::{Ordering, Reverse};
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::BinaryHeap;
 
 use profile_core::Guid;
 use profile_core::names::NameId;
-use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use sample_profile::{Attributes, Location, Summary};
 use smallvec::SmallVec;
 
-use super::sizes::Sizes;
-use super::{Record, Records, call_graph};
+pub(crate) use self::sizes::Sizes;
+use self::tree::{Guids, Tree};
+use super::{Record, Records};
 use crate::Program;
-use crate::stats::bump;
 use crate::trie::{Call, ContextId};
 
 /// What the pre-inliner allows. Sizes are bytes of code, or else lines of a record.
@@ -45,17 +47,6 @@ pub struct Preinlining {
 /// The counts that make up this many millionths of all are as hot as can be.
 const HOTTEST_CUTOFF: u32 = 100_000;
 
-/// The GUID of each of a program's names.
-pub(super) struct Guids(Vec<Guid>);
-
-impl Guids {
-    /// The order in which LLVM keeps the callees of a context. It breaks ties.
-    pub(super) fn rank(&self, call: Call) -> u64 {
-        let site = u64::from(call.site.discriminator) << 32 | u64::from(call.site.line);
-        self.0[call.callee.index()].0.wrapping_add(site.wrapping_mul(33))
-    }
-}
-
 /// Leaves only base records, and contexts that are marked to be inlined.
 pub(crate) fn preinline(
     program: &Program<'_>,
@@ -65,8 +56,7 @@ pub(crate) fn preinline(
     cold: u64,
     options: Preinlining,
 ) {
-    let names: Vec<_> = program.names.ids().collect();
-    let guids = Guids(Guid::of_all(&names, |&name| program.names.name(name)));
+    let guids = Guids::new(program);
     let ((tree, contexts), order) = rayon::join(
         || {
             let tree = Tree::of(records, &guids);
@@ -75,7 +65,7 @@ pub(crate) fn preinline(
         },
         || {
             sizes.iter_mut().for_each(|sizes| sizes.rank_callers(&guids));
-            top_down(program, records, cold)
+            call_graph::visiting_order(program, records, cold)
         },
     );
     let mut inliner = Preinliner {
@@ -100,82 +90,6 @@ fn call_count(records: &Records, context: ContextId) -> Option<u64> {
     let Call { caller, site, callee } = records.call(context);
     let (caller, record) = records[caller].as_ref().zip(records[context].as_ref())?;
     Some(record.entries().max(caller.calls_to(site, callee)))
-}
-
-/// Cold calls are left out of the graph, so that the order is much the same from run to run.
-fn top_down(program: &Program<'_>, records: &Records, cold: u64) -> Vec<NameId> {
-    let mut counts: FxHashMap<(Option<NameId>, NameId), u64> = FxHashMap::default();
-    for context in records.ids().skip(1) {
-        let Call { caller, callee, .. } = records.call(context);
-        let caller = (caller != ContextId::ROOT).then(|| records.call(caller).callee);
-        bump(
-            counts.entry((caller, callee)).or_default(),
-            call_count(records, context).unwrap_or(0),
-        );
-    }
-    let mut functions: Vec<_> = counts.keys().map(|&(_, callee)| callee).collect();
-    functions.sort_unstable();
-    functions.dedup();
-    functions.par_sort_unstable_by_key(|&function| program.names.name(function));
-    let places: FxHashMap<NameId, usize> = functions.iter().copied().zip(0..).collect();
-    let mut graph = vec![Vec::new(); functions.len()];
-    for ((caller, callee), count) in counts {
-        if let Some(caller) = caller.filter(|_| count > cold || cold == 0) {
-            graph[places[&caller]].push((places[&callee], count));
-        }
-    }
-    graph.iter_mut().for_each(|callees| callees.sort_unstable());
-    call_graph::top_down(&graph).into_iter().map(|place| functions[place]).collect()
-}
-
-/// The way down from each context. Unlike a table of all calls, it keeps a merge within the cache.
-struct Tree {
-    /// By function: its context without callers.
-    bases: Vec<Option<ContextId>>,
-    /// By context, in the order of their keys.
-    callees: Vec<SmallVec<[ContextId; 4]>>,
-    /// By context: what tells it from its siblings.
-    keys: Vec<(u64, Location)>,
-}
-
-impl Tree {
-    fn of(records: &Records, guids: &Guids) -> Tree {
-        let key = |call: Call| (guids.rank(call), call.site);
-        let mut keys = vec![Default::default()];
-        keys.par_extend(records.par_ids().map(|context| key(records.call(context))));
-        let (mut bases, mut callees) = (vec![None; guids.0.len()], Vec::new());
-        callees.resize_with(keys.len(), SmallVec::new);
-        for context in records.ids().skip(1) {
-            let Call { caller, callee, .. } = records.call(context);
-            callees[caller.index()].push(context);
-            if caller == ContextId::ROOT {
-                bases[callee.index()] = Some(context);
-            }
-        }
-        let sort =
-            |all: &mut SmallVec<[ContextId; 4]>| all.sort_unstable_by_key(|it| keys[it.index()]);
-        callees.par_iter_mut().for_each(sort);
-        Tree { bases, callees, keys }
-    }
-
-    /// The contexts of each function that have records, the shortest first.
-    fn contexts_by_function(&self, records: &Records) -> Vec<Vec<ContextId>> {
-        let mut contexts = vec![Vec::new(); self.bases.len()];
-        let mut queue = VecDeque::from([ContextId::ROOT]);
-        while let Some(context) = queue.pop_front() {
-            if records[context].is_some() {
-                contexts[records.call(context).callee.index()].push(context);
-            }
-            queue.extend(&self.callees[context.index()]);
-        }
-        contexts
-    }
-
-    /// Where among the callees of `caller` the like of `callee` is, or would be.
-    fn search(&self, caller: ContextId, callee: ContextId) -> Result<usize, usize> {
-        let key = |context: &ContextId| self.keys[context.index()];
-        self.callees[caller.index()].binary_search_by_key(&key(&callee), key)
-    }
 }
 
 struct Preinliner<'a> {
@@ -273,7 +187,7 @@ impl Preinliner<'_> {
         for &context in &self.tree.callees[caller.index()] {
             if let Some(calls) = call_count(self.records, context) {
                 let (size, callee) = (self.size_of(context), self.records.call(context).callee);
-                let priority = (size == 0, calls, Reverse(size), self.guids.0[callee.index()]);
+                let priority = (size == 0, calls, Reverse(size), self.guids.of(callee));
                 candidates.push(Candidate { priority, context });
             }
         }
