@@ -33,6 +33,9 @@ pub struct FdataStats {
     pub unknown_names: BTreeSet<BString>,
     /// The records with an end at which no instruction starts.
     pub misaligned: u64,
+    /// The jumps into the middle of a function that are recorded as going to its start. BOLT's
+    /// instrumentation does that where the compiler has split a function, and also loses edges there.
+    pub misdirected: u64,
     /// How well the ends of the records fit.
     pub fit: Fit,
 }
@@ -119,6 +122,10 @@ fn resolve<'a>(
             );
             continue;
         }
+        if to.offset == 0 && jumps_past(program, source, target) {
+            bump(&mut stats.misdirected, count);
+            continue;
+        }
         bump(&mut stats.used, count);
         // perf2bolt keeps the returns from other files, but the call has been counted already.
         let may_be_return = source == EXTERNAL || kind_at(program, source) == Some(Kind::Return);
@@ -127,6 +134,21 @@ fn resolve<'a>(
         }
     }
     (edges, stats)
+}
+
+/// Whether the instruction at `source` jumps into the function at `start`, but not to its start.
+fn jumps_past(program: &Program<'_>, source: u64, start: u64) -> bool {
+    let code = &program.code;
+    let Some((own_start, bytes)) = code.stretch_at(source).filter(|it| it.0 != start) else {
+        return false;
+    };
+    let rest = &bytes[(source - own_start) as usize..];
+    match code.instruction_set().decode(rest, source).next().map(|it| it.flow) {
+        Some(Flow::Jump(target) | Flow::ConditionalJump(target)) => {
+            target != start && code.stretch_at(target).is_some_and(|(other, _)| other == start)
+        }
+        _ => false,
+    }
 }
 
 /// Whether BOLT has made `name` up, for code that has no symbol.
@@ -183,9 +205,18 @@ impl Graph<'_> {
                     }
                 }
                 // For BOLT, a conditional jump and the plain one after it end one block.
-                Some((branch, _)) if incoming == 0 && piece.len() == 1 => {
+                Some((branch, _))
+                    if incoming == 0
+                        && piece.len() == 1
+                        && matches!(
+                            (branch.flow, end.flow),
+                            (Flow::ConditionalJump(_), Flow::Jump(_))
+                        ) =>
+                {
                     self.second_jump(branch, end)
                 }
+                // No record leads to a landing pad.
+                Some(_) if incoming == 0 => outgoing.unwrap_or(0),
                 // Code that BOLT could not instrument leaves no record of its calls.
                 None => incoming.max(outgoing.unwrap_or(0)),
                 _ => incoming,

@@ -38,6 +38,13 @@ holds() {
     grep -qE -- "$1" ours || { echo "the profile lacks $1"; return 1; }
 }
 
+# line_counts PROFILE prints the inline path and the count of each line, sorted.
+line_counts() {
+    awk '{ depth = match($0, /[^ ]/) }
+        $2 ~ /^[0-9]+$/ { print path[depth - 1] $1, $2; next }
+        { sub(/(:[0-9]+)+$/, ""); path[depth] = path[depth - 1] $1 $2 "/" }' "$1" | sort
+}
+
 # made_up_counts BINARY prints unsymbolized text, at absolute addresses, for most of its blocks.
 made_up_counts() {
     "$LLVM/llvm-objdump" -d --no-show-raw-insn "$1" | awk '

@@ -18,6 +18,7 @@ pub(super) const CHECKS: &[Check] = &[
     ("profgen-kernel", |shell| run(shell, KERNEL)),
     ("profgen-contexts-probes", |shell| run(shell, CONTEXTS_OF_PROBES)),
     ("profgen-contexts-lines", |shell| run(shell, CONTEXTS_OF_LINES)),
+    ("profgen-fdata", |shell| run(shell, FDATA)),
     ("profgen-makefile", |shell| run(shell, MAKEFILE)),
 ];
 
@@ -190,6 +191,26 @@ const CONTEXTS_OF_LINES: &str = r#"
     done
     mv ours counts
     same --binary=app --unsymbolized-profile=counts
+"#;
+
+/// With a sample at every branch, each range is in 31 samples and each branch in 32.
+const FDATA: &str = r#"
+    instrument() {
+        $LLVM/llvm-bolt app -instrument -instrumentation-file=$PWD/app.fdata -o instrumented >bolt.log
+        ./instrumented
+    }
+    build $lines -Wl,--emit-relocs
+    instrument
+    profgen --binary=app --fdata=app.fdata --text -o ours
+    build_tracer
+    trace /dev/stdout --period=1 ./app | profgen --binary=app --perfscript=- --text -o traced
+    paste <(line_counts ours) <(line_counts traced) | awk '
+        $1 != $3 || ($2 * 31 - $4) ^ 2 > 31 ^ 2 && ($2 * 32 - $4) ^ 2 > 32 ^ 2 { print; wrong++ }
+        END { exit wrong || NR < 100 }'
+
+    g++ -O2 -g -freorder-blocks-and-partition -Wl,--emit-relocs "${sources[@]}" -o app
+    instrument
+    profgen --binary=app --fdata=app.fdata -o ours 2>&1 | grep 'warning: .* has split'
 "#;
 
 /// The manual's Makefile, with the tracer in place of perf. Instrumentation counts exactly.

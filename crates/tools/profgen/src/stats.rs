@@ -59,6 +59,7 @@ impl Stats {
                 (records.outside_code, "outside the binary's functions"),
                 (records.unknown_symbol, "of functions that it lacks"),
                 (records.misaligned, "off its instruction boundaries"),
+                (records.misdirected, "between the parts of split functions"),
             ],
         );
     }

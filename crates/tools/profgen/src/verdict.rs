@@ -163,6 +163,13 @@ pub(crate) fn of_fdata(job: &Job<'_>, inputs: &str, records: &FdataStats) -> Res
     if !records.unknown_names.is_empty() {
         warn(message);
     }
+    if records.misdirected > 0 {
+        warn(format_args!(
+            "{inputs}: BOLT miscounts the functions of {} that the compiler has split; build it with \
+             -fno-reorder-blocks-and-partition (GCC) or without -fsplit-machine-functions (clang)",
+            job.name
+        ));
+    }
     Ok(())
 }
 
