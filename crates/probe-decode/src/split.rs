@@ -88,7 +88,7 @@ impl Reader<'_> {
         }
         match self.layout.function_at(self.position) {
             Some(id) => {
-                self.recent[0] = (self.layout.reach_of(id), (self.wanted)(id).then_some(id))
+                self.recent[0] = (self.layout.reach_of(id), (self.wanted)(id).then_some(id));
             }
             None => self.is_lost = true,
         }
