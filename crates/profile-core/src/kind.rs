@@ -24,6 +24,8 @@ pub enum FileKind {
     BinarySampleProfile,
     /// An instrumentation profile (`.profraw`, `.profdata`).
     InstrumentationProfile,
+    /// The counters of a program that GCC instrumented (`.gcda`).
+    GccCounters,
     /// A `perf.data` recording.
     PerfData,
     /// The output of `perf script`.
@@ -49,6 +51,8 @@ impl FileKind {
             [_, _, 0xd0, 0xb1, 0xf4, 0xc9, 0x94, 0xa8, 0x53, ..] => FileKind::BinarySampleProfile,
             // GCC's magic is four letters, so its version and the zero after it must fit too.
             [b'a', b'd', b'c', b'g', _, _, _, _, 0, 0, 0, 0, ..] => FileKind::BinarySampleProfile,
+            // Counters have that magic too, with a release such as `B22*` backwards.
+            [b'a', b'd', b'c', b'g', b'*', b'0'..=b'9', b'0'..=b'9', ..] => FileKind::GccCounters,
             [0x81 | 0xff, _, b'f', b'o', b'r', b'p', ..]
             | [0xff, b'l', b'p', b'r', b'o', b'f', ..] => FileKind::InstrumentationProfile,
             [b'P', b'K', 3, 4, ..] => FileKind::Archive,
@@ -110,6 +114,7 @@ impl fmt::Display for FileKind {
             FileKind::PreAggregated => "a pre-aggregated branch trace",
             FileKind::TextSampleProfile | FileKind::BinarySampleProfile => "a sample profile",
             FileKind::InstrumentationProfile => "an instrumentation profile",
+            FileKind::GccCounters => "an instrumentation profile of GCC",
             FileKind::PerfData => "a perf.data recording",
             FileKind::PerfScript => "the output of perf script",
             FileKind::Elf => "an ELF file",
@@ -138,6 +143,8 @@ mod tests {
             (b"[main:3 @ f]:10:1\n", TextSampleProfile),
             (b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53\x67", BinarySampleProfile),
             (b"adcg\x02\0\0\0\0\0\0\0", BinarySampleProfile),
+            (b"adcg*704\0\0\0\0", BinarySampleProfile),
+            (b"adcg*22B\x31\x07\xc4\x9e", GccCounters),
             (b"adcg_init\nadcg_run\n", Unknown),
             (b"\x81rforpl\xff", InstrumentationProfile),
             (b"\xfflprofi\x81", InstrumentationProfile),

@@ -11,7 +11,7 @@ pub struct FormatArgs {
     #[arg(long, overrides_with_all = FORMATS)]
     format: Option<FormatName>,
 
-    /// Write extensible binary, the only format that holds everything
+    /// Write extensible binary, the only format with flags and a symbol list
     #[arg(long, overrides_with_all = FORMATS)]
     extbinary: bool,
 

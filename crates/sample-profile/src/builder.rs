@@ -58,19 +58,20 @@ impl Builder {
         profile
     }
 
-    /// Adds all that `other` was given.
+    /// Adds all that `other` was given, on all cores.
     pub(crate) fn absorb(&self, other: Builder) {
-        let mut worker = self.worker();
-        let intern = |(stored, ()): (Box<[u8]>, ())| worker.intern(Name::from_stored(&stored));
-        let new_ids: Vec<NameId> = other.names.into_entries().map(intern).collect();
+        let names: Vec<_> = other.names.into_entries().collect();
+        let new_ids = self.sink().intern_all(&names, |interner, (stored, ())| {
+            interner.intern_once(Name::from_stored(stored))
+        });
         let (functions, saturated) = other.records.into_functions();
         self.records.saturated.fetch_or(saturated, Relaxed);
-        let mut draft = Draft::default();
-        for mut function in functions {
+        let add = |(draft, scratch): &mut (Draft, Function), mut function: Function| {
             let mut adder = Adder::default();
-            function.rename(&new_ids, &mut draft, &mut adder);
-            self.records.add(&function, &mut worker.scratch, adder);
-        }
+            function.rename(&new_ids, draft, &mut adder);
+            self.records.add(&function, scratch, adder);
+        };
+        functions.into_par_iter().for_each_init(Default::default, add);
     }
 
     pub(crate) fn sink(&self) -> Sink<'_> {

@@ -32,7 +32,9 @@ pub enum Error {
     #[error("there are only comments, and no function")]
     OnlyComments,
     #[error("line offset {0} is above the limit of {max}", max = Location::MAX_LINE)]
-    LineTooLarge(u64),
+    LineTooLarge(u32),
+    #[error("{0} is above the limit of 2^64-1")]
+    NumberTooLarge(String),
     #[error("inlining or a context is deeper than the limit of {MAX_DEPTH}")]
     TooDeep,
 
@@ -50,6 +52,10 @@ pub enum Error {
         "a section of {size} bytes at offset {offset} ends outside the file, which may be cut short"
     )]
     SectionOutside { offset: u64, size: u64 },
+    #[error(
+        "a second profile starts here; binary profiles cannot be joined with cat, so name each"
+    )]
+    SecondProfile,
     #[error("there is a second {0}")]
     RepeatedSection(&'static str),
     #[error("{0} bytes are left over at the end of a section or block")]

@@ -211,7 +211,7 @@ impl Names {
     }
 
     /// Whether they are in the order of their GUIDs.
-    pub fn has_guids(&self) -> bool {
+    pub(crate) fn has_guids(&self) -> bool {
         !self.guids.is_empty()
     }
 

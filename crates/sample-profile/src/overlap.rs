@@ -161,9 +161,7 @@ struct Comparer {
 
 impl Comparer {
     fn key(&self, side: usize, function: &Function) -> impl Iterator<Item = (usize, Location)> {
-        let callers = function.callers().iter().map(|frame| (frame.name, frame.location));
-        let frames = callers.chain([(function.name(), Location::default())]);
-        frames.map(move |(name, location)| (self.ranks[side][name.index()], location))
+        function.frames().map(move |frame| (self.ranks[side][frame.name.index()], frame.location))
     }
 
     /// The similarity is as yet without regard to the function's weight in each profile.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::{Deref, Range};
 
-use profile_core::{FileKind, Located, ReadWhole};
+use profile_core::{Cursor, FileKind, Located, ReadWhole};
 use symlist::{Form, SymbolList};
 
 use crate::builder::Sink;
@@ -45,6 +45,8 @@ pub enum Unread {
     Block(u64),
     /// The source files and timestamps of gcov version 3.
     GcovOrigins,
+    /// Bytes after the end of a binary profile.
+    Trailer,
 }
 
 impl fmt::Display for Unread {
@@ -53,6 +55,7 @@ impl fmt::Display for Unread {
             Unread::Section(number) => write!(f, "a section of unknown type {number}"),
             Unread::Block(number) => write!(f, "composite blocks of unknown type {number}"),
             Unread::GcovOrigins => f.write_str("the source files and timestamps of functions"),
+            Unread::Trailer => f.write_str("the bytes after the end of the profile"),
         }
     }
 }
@@ -78,6 +81,19 @@ pub(crate) struct Found {
     pub(crate) kind: Kind,
     pub(crate) has_records: bool,
     pub(crate) unread: BTreeSet<Unread>,
+}
+
+impl Found {
+    /// Accounts for what is left of a binary file after the end of its profile.
+    pub(crate) fn end_at(&mut self, cursor: &Cursor<'_>) -> Result<()> {
+        let rest = cursor.rest();
+        if let FileKind::BinarySampleProfile | FileKind::TextSampleProfile = FileKind::of(rest) {
+            return Err(cursor.error(Error::SecondProfile).into());
+        }
+        let is_padding = rest.iter().all(|&byte| byte == 0 || byte.is_ascii_whitespace());
+        self.unread.extend((!is_padding).then_some(Unread::Trailer));
+        Ok(())
+    }
 }
 
 /// Gives the records of `input` to `sink`. If that fails, some may have been given.

@@ -58,11 +58,6 @@ impl Summary {
         self.threshold(Summary::HOT_CUTOFF)
     }
 
-    /// Totals below this are cold.
-    pub fn cold_threshold(&self) -> u64 {
-        self.threshold(Summary::COLD_CUTOFF)
-    }
-
     /// What binary formats store before the entries, in their order.
     pub(crate) fn fields(&self) -> [u64; 6] {
         let entries = self.entries.len() as u64;
@@ -122,11 +117,6 @@ impl Profile {
         } else {
             Summary::of(&self.functions)
         }
-    }
-
-    /// The summary with each context as a record of its own.
-    pub fn summary_of_contexts(&self) -> Summary {
-        Summary::of(&self.functions)
     }
 }
 

@@ -16,7 +16,7 @@ pub enum Format {
     Text,
     /// LLVM's raw binary.
     RawBinary,
-    /// LLVM's extensible binary, the only one that holds everything.
+    /// LLVM's extensible binary, the only one with flags and a symbol list.
     #[default]
     Extensible,
     /// GCC's AutoFDO file.
@@ -217,15 +217,13 @@ fn dropped(profile: &Profile, format: Format) -> Vec<Dropped> {
         let is_dropped = kind.context_sensitive && any(has_metadata);
         return is_dropped.then_some(Dropped::MetadataUnderContexts).into_iter().collect();
     }
-    let has_attributes =
-        |f: &Function| f.nodes().iter().any(|node| node.attributes != Attributes(0));
     let is_cut = matches!(format, Format::Gcov(_)) && any(gcov::has_wide_discriminators);
     let candidates = [
         (Dropped::SymbolList, !profile.symbols.is_empty()),
         (Dropped::FlowSensitiveFlag, kind.flow_sensitive),
         (Dropped::PartialFlag, kind.partial),
         (Dropped::UniqueSuffixFlag, kind.unique_suffixes),
-        (Dropped::Attributes, is_binary && any(has_attributes)),
+        (Dropped::Attributes, is_binary && any(Function::has_attributes)),
         (Dropped::Vtables, is_binary && any(Function::has_vtables)),
         (Dropped::HighDiscriminatorBits, is_cut),
     ];

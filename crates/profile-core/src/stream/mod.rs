@@ -92,8 +92,13 @@ pub fn parse_all<R: Read + Send, C: Cut, P: Parser>(
 
 /// Runs `work` once for each thread of the pool.
 pub fn on_all_threads(work: impl Fn() + Sync) {
+    on_threads(usize::MAX, work);
+}
+
+/// Like [`on_all_threads`], for at most `limit` of them. The others can help with what it spawns.
+pub fn on_threads(limit: usize, work: impl Fn() + Sync) {
     rayon::scope(|scope| {
-        for _ in 1..rayon::current_num_threads() {
+        for _ in 1..rayon::current_num_threads().min(limit) {
             scope.spawn(|_| work());
         }
         work();

@@ -121,6 +121,8 @@ pub struct Container<'data> {
     pub(super) data: &'data [u8],
     pub(super) version: u64,
     pub(super) sections: Vec<Section>,
+    /// Where the last section ends, or else the table.
+    pub(super) end: u64,
 }
 
 impl<'data> Container<'data> {
@@ -183,7 +185,10 @@ impl<'data> Container<'data> {
             }
             sections.push(Section { section_type, flags, offset, size });
         }
-        Ok(Container { data, version, sections })
+        let filled = sections.iter().filter(|section| section.size > 0);
+        let end =
+            filled.map(|section| section.offset + section.size).fold(cursor.offset(), u64::max);
+        Ok(Container { data, version, sections, end })
     }
 
     /// The section of a type that a file has at most once. As for LLVM, an empty one is none.

@@ -256,9 +256,5 @@ fn read_location(cursor: &mut Cursor<'_>) -> Result<Location> {
 #[inline(always)]
 fn read_line(cursor: &mut Cursor<'_>) -> Result<Location> {
     let offset = cursor.offset();
-    let location = read_location(cursor)?;
-    if location.line > Location::MAX_LINE {
-        return Err(Fault::at(offset, Error::LineTooLarge(location.line.into())));
-    }
-    Ok(location)
+    read_location(cursor)?.checked().map_err(|error| Fault::at(offset, error))
 }

@@ -4,7 +4,7 @@ use profile_core::batches;
 use rayon::prelude::*;
 
 use super::{COUNTS_BLOCK, push_number};
-use crate::{Function, Instance, Location, NameId, Step, Target, by_frequency};
+use crate::{Frame, Function, Instance, Location, NameId, Step, Target, by_frequency};
 
 /// Has `push` encode each item, on all cores. Returns the pieces, and where each item starts.
 pub(crate) fn encode_all<T: Sync>(
@@ -105,8 +105,7 @@ impl Encoder<'_> {
 
     pub(super) fn push_context(&self, out: &mut Vec<u8>, function: &Function) {
         push_number(out, function.callers().len() as u64 + 1);
-        let callers = function.callers().iter().map(|frame| (frame.name, frame.location));
-        for (name, location) in callers.chain([(function.name(), Location::default())]) {
+        for Frame { name, location } in function.frames() {
             self.push_name(out, name);
             push_location(out, location);
         }

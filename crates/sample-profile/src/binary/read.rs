@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::container::{Payload, flag};
 use super::decode::{Decoder, Keyed, Tables};
 use super::tables::{NameList, index_contexts, index_metadata, read_offsets, read_summary};
-use super::{Container, RAW, Section, SectionType, read_start};
+use super::{Container, MAGIC, RAW, Section, SectionType, read_start};
 use crate::builder::Sink;
 use crate::error::{Fault, Result};
 use crate::read::Found;
@@ -34,6 +34,9 @@ pub(crate) fn read_raw(data: &[u8], sink: Sink<'_>) -> Result<Found> {
     let found = sink.add_in_turns(|draft| {
         if cursor.is_empty() {
             return Ok(false);
+        }
+        if cursor.clone().uleb128().is_ok_and(|head| head >> 8 == MAGIC >> 8) {
+            return Err(cursor.error(Error::SecondProfile).into());
         }
         decoder.read_record(&mut cursor, &tables, false)?;
         std::mem::swap(draft, &mut decoder.draft);
@@ -177,6 +180,7 @@ impl<'data> Container<'data> {
         let unknown = self.filled().filter(|section| section.section_type.name().is_none());
         let unread = unknown.map(|section| Unread::Section(section.section_type.0)).collect();
         let mut found = Found { kind: shared.kind, has_records: false, unread };
+        found.end_at(&Cursor::at(&self.data[self.end as usize..], self.end))?;
         for (section, table) in self.record_sections() {
             if shared.kind.context_sensitive && tables.contexts.is_none() {
                 return Err(Fault::new(None, Error::Malformed("the table of contexts is missing")));

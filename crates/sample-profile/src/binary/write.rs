@@ -9,7 +9,7 @@ use super::encode::{Encoder, encode_all};
 use super::image::{Part, assemble};
 use super::tables::push_summary;
 use super::{COMPOSITE_VERSION, FIRST_VERSION, Image, RAW, SectionType, push_number, push_start};
-use crate::{Attributes, Function, Name, NameId, Profile, WriteError, WriteOptions};
+use crate::{Function, Name, NameId, Profile, WriteError, WriteOptions};
 
 pub(crate) fn encode_raw(
     profile: &Profile,
@@ -51,8 +51,6 @@ pub(crate) fn encode<'profile>(
             false => NameTable::plain(profile, used, md5_names),
         },
     );
-    let has_attributes =
-        |f: &Function| f.nodes().iter().any(|node| node.attributes != Attributes(0));
     let encoder = Encoder {
         indices: &table.indices,
         is_composite: options.composite,
@@ -62,7 +60,7 @@ pub(crate) fn encode<'profile>(
         has_checksums: kind.probe_based,
         has_attributes: kind.context_sensitive
             || kind.pre_inlined
-            || functions.par_iter().any(has_attributes),
+            || functions.par_iter().any(Function::has_attributes),
         has_contexts: kind.context_sensitive,
     };
     let sections = Sections { functions, encoder, options };

@@ -103,7 +103,13 @@ impl Draft {
     }
 
     /// Adds `count` calls through the vtable `name` from `location`.
-    pub fn add_vtable(&mut self, node: NodeId, location: Location, name: NameId, count: u64) {
+    pub(crate) fn add_vtable(
+        &mut self,
+        node: NodeId,
+        location: Location,
+        name: NameId,
+        count: u64,
+    ) {
         self.add_target(node, Target { location, name, count, is_vtable: true });
     }
 

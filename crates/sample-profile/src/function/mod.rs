@@ -53,6 +53,13 @@ impl Function {
         &self.callers
     }
 
+    /// The context's frames from the outermost caller on, and then the leaf, at location 0.
+    #[inline]
+    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+        let leaf = Frame { name: self.name(), location: Location::default() };
+        self.callers.iter().copied().chain([leaf])
+    }
+
     /// All its samples.
     #[inline]
     pub fn total(&self) -> u64 {
@@ -188,8 +195,13 @@ impl Function {
     }
 
     /// Whether it has vtable counts, at any depth.
-    pub fn has_vtables(&self) -> bool {
+    pub(crate) fn has_vtables(&self) -> bool {
         self.targets.iter().any(|target| target.is_vtable)
+    }
+
+    /// Whether it has attributes, at any depth.
+    pub(crate) fn has_attributes(&self) -> bool {
+        self.nodes.iter().any(|node| node.attributes != Attributes::default())
     }
 
     /// The largest count of any line, at any depth.

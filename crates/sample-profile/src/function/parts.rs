@@ -4,6 +4,8 @@ use std::ops::BitOrAssign;
 
 use profile_core::names::NameId;
 
+use crate::Error;
+
 /// A place in a function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location {
@@ -20,6 +22,15 @@ impl Location {
     /// A location from its two numbers.
     pub const fn new(line: u32, discriminator: u32) -> Location {
         Location { line, discriminator }
+    }
+
+    /// Itself, unless its line is past the limit. LLVM's binary readers let an inlinee's be.
+    #[inline]
+    pub(crate) fn checked(self) -> Result<Location, Error> {
+        if self.line > Location::MAX_LINE {
+            return Err(Error::LineTooLarge(self.line));
+        }
+        Ok(self)
     }
 
     /// One number in the same order, which compares without a branch.

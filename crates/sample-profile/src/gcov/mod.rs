@@ -22,6 +22,9 @@ const FUNCTIONS_TAG: u32 = 0xac00_0000;
 const MODULES_TAG: u32 = 0xae00_0000;
 const WORKING_SET_TAG: u32 = 0xaf00_0000;
 
+/// The size of the working set, after its tag and length.
+const WORKING_SET_WORDS: u32 = 128 * 3;
+
 /// The kind of histogram that holds call targets.
 const CALL_TARGETS: u32 = 7;
 

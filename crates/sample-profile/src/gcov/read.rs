@@ -4,14 +4,16 @@ use std::num::NonZeroU64;
 
 use profile_core::Cursor;
 
-use super::{CALL_TARGETS, FUNCTIONS_TAG, GcovVersion, MAGIC, NAMES_TAG, NO_FILE, SUMMARY_TAG};
+use super::{
+    CALL_TARGETS, FUNCTIONS_TAG, GcovVersion, MAGIC, MODULES_TAG, NAMES_TAG, NO_FILE, SUMMARY_TAG,
+    WORKING_SET_TAG, WORKING_SET_WORDS,
+};
 use crate::binary::entry;
 use crate::builder::Sink;
 use crate::error::{Fault, Result};
 use crate::read::Found;
 use crate::{Draft, Error, Location, MAX_DEPTH, Name, NameId, NodeId, Unread};
 
-/// What follows the functions is passed over, as by every compiler: it holds no samples.
 pub(crate) fn read(data: &[u8], sink: Sink<'_>, keep_origins: bool) -> Result<Found> {
     let mut cursor = Cursor::new(data);
     let version = read_version(&mut cursor)?;
@@ -58,7 +60,19 @@ pub(crate) fn read(data: &[u8], sink: Sink<'_>, keep_origins: bool) -> Result<Fo
     })?;
     let unread =
         (has_origins && !keep_origins).then_some(Unread::GcovOrigins).into_iter().collect();
-    Ok(Found { has_records: count > 0, unread, ..Found::default() })
+    let mut found = Found { has_records: count > 0, unread, ..Found::default() };
+    skip_section(&mut cursor, MODULES_TAG, 1);
+    skip_section(&mut cursor, WORKING_SET_TAG, WORKING_SET_WORDS);
+    found.end_at(&cursor)?;
+    Ok(found)
+}
+
+/// Passes over one of the last sections. They hold no samples, so they may be absent or cut short.
+fn skip_section(cursor: &mut Cursor<'_>, tag: u32, words: u32) {
+    if cursor.rest().starts_with(&tag.to_le_bytes()) {
+        let len = cursor.rest().len().min(4 * (2 + words as usize));
+        *cursor = Cursor::at(&cursor.rest()[len..], cursor.offset() + len as u64);
+    }
 }
 
 fn read_version(cursor: &mut Cursor<'_>) -> Result<GcovVersion> {

@@ -4,7 +4,7 @@ use profile_core::count::Adder;
 
 use super::{
     CALL_TARGETS, FUNCTIONS_TAG, GcovVersion, MAGIC, MODULES_TAG, NAMES_TAG, NO_FILE, SUMMARY_TAG,
-    WORKING_SET_TAG,
+    WORKING_SET_TAG, WORKING_SET_WORDS,
 };
 use crate::binary::{Image, encode_all};
 use crate::{Draft, Function, Location, NameId, Profile, Summary, by_frequency};
@@ -52,7 +52,6 @@ pub(crate) fn encode(
     push_words(&mut start, [FUNCTIONS_TAG, words as u32, functions.len() as u32]);
 
     // No module groups, and a working set of zeros: GCC takes its thresholds from elsewhere.
-    const WORKING_SET_WORDS: u32 = 128 * 3;
     let mut end = Vec::new();
     push_words(&mut end, [MODULES_TAG, 0, 0, WORKING_SET_TAG, WORKING_SET_WORDS]);
     push_words(&mut end, [0; WORKING_SET_WORDS as usize]);

@@ -8,6 +8,7 @@ use profile_core::stream::{self, Chunk, ChunkError, Chunker, Cut, MAX_LINE_LEN};
 use profile_core::text::{excerpt, strip_bom};
 use profile_core::{Located, Position};
 
+use super::{is_damaged_count, starts_with_count};
 use crate::builder::Sink;
 use crate::error::Fault;
 use crate::read::Found;
@@ -149,20 +150,21 @@ impl Reader<'_> {
         let rest = rest.trim_ascii_start();
         match decimal(rest) {
             Some((count, calls @ ([] | [b' ', ..]))) => {
-                self.draft.add_line(node, checked(location)?, count);
+                self.draft.add_line(node, location.checked()?, count);
                 for_each_target(calls, |name, count| {
                     self.draft.add_call(node, location, self.worker.intern(name), count);
                 })
             }
             _ if rest == b"vtables" || rest.starts_with(b"vtables ") => {
-                let location = checked(location)?;
+                let location = location.checked()?;
                 tally.kind.vtables = true;
                 for_each_target(&rest["vtables".len()..], |name, count| {
                     self.draft.add_vtable(node, location, self.worker.intern(name), count);
                 })
             }
             _ => {
-                let (name, total) = split_count(rest).ok_or_else(bad_line)?;
+                let inlinee = split_count(rest).filter(|(name, _)| !is_damaged_count(name));
+                let (name, total) = inlinee.ok_or_else(bad_line)?;
                 self.open_inlinee(node, location, name, total)
             }
         }
@@ -234,7 +236,7 @@ impl Reader<'_> {
                 let Some((location, [])) = location(site) else {
                     return Err(syntax("a frame's 'LINE[.DISCRIMINATOR]'", site));
                 };
-                (name, checked(location)?)
+                (name, location.checked()?)
             }
             _ => (frame, Location::default()),
         };
@@ -271,11 +273,12 @@ impl Reader<'_> {
 fn for_each_target(mut text: &[u8], mut visit: impl FnMut(Name<'_>, u64)) -> Result<()> {
     while !text.is_empty() {
         text = text.trim_ascii_start();
-        let split = |colon: usize| match decimal(&text[colon + 1..])? {
-            (count, rest @ ([] | [b' ', ..])) => Some((&text[..colon], count, rest)),
-            _ => None,
+        let split = |colon: usize| match decimal(&text[colon + 1..]) {
+            Some((count, rest @ ([] | [b' ', ..]))) => Some(Some((&text[..colon], count, rest))),
+            // A count that is too large, or has a tab after it, must not join two names.
+            _ => starts_with_count(&text[colon + 1..]).then_some(None),
         };
-        let found = memchr::memchr_iter(b':', text).find_map(split);
+        let found = memchr::memchr_iter(b':', text).find_map(split).flatten();
         let (name, count, rest) = found.ok_or_else(|| syntax("a target's 'NAME:COUNT'", text))?;
         visit(Name::parse(name), count);
         text = rest;
@@ -298,19 +301,17 @@ fn location(text: &[u8]) -> Option<(Location, &[u8])> {
     Some((Location::new(line.try_into().ok()?, discriminator.try_into().ok()?), rest))
 }
 
-#[inline]
-fn checked(location: Location) -> Result<Location> {
-    if location.line > Location::MAX_LINE {
-        return Err(Error::LineTooLarge(location.line.into()));
-    }
-    Ok(location)
-}
-
 fn unbracket(text: &[u8]) -> Option<&[u8]> {
     text.strip_prefix(b"[")?.strip_suffix(b"]")
 }
 
+/// The error for `found`, which may be well formed apart from the size of a number.
 #[cold]
 fn syntax(expected: &'static str, found: &[u8]) -> Error {
-    Error::Syntax { expected, found: excerpt(found) }
+    let mut words = found.split(|&byte| byte == b':' || byte.is_ascii_whitespace()).skip(1);
+    let is_number = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_digit);
+    match words.find(|word| is_number(word) && decimal(word).is_none()) {
+        Some(number) => Error::NumberTooLarge(excerpt(number)),
+        None => Error::Syntax { expected, found: excerpt(found) },
+    }
 }

@@ -3,13 +3,15 @@
 use std::io::{self, Write};
 
 use bstr::ByteSlice;
-use profile_core::digits::{decimal, push_decimal};
+use profile_core::digits::push_decimal;
 use profile_core::text::{excerpt, push_spaces};
 use rayon::prelude::*;
 
+use super::{is_damaged_count, starts_with_count};
 use crate::write::write_each;
 use crate::{
-    Function, Instance, Item, Location, Name, NameId, Profile, Target, WriteError, by_frequency,
+    Function, Instance, Item, Location, Name, NameId, Names, Profile, Target, WriteError,
+    by_frequency,
 };
 
 /// Writes `functions`. With `mark_flat`, those without inlinees say so.
@@ -32,7 +34,7 @@ pub(crate) fn check_names(profile: &Profile, used: &[bool]) -> Result<(), WriteE
     let names = profile.names();
     let is_odd = |text: &[u8]| {
         !matches!(text, [b'_' | b'a'..=b'z' | b'A'..=b'Z', ..])
-            || memchr::memchr3(b' ', b'\n', b'\r', text).is_some()
+            || text.iter().fold(false, |found, &byte| found | (byte <= b' '))
     };
     let mut in_use =
         names.iter().zip(used).filter_map(|(name, &used)| name.text().filter(|_| used));
@@ -41,7 +43,7 @@ pub(crate) fn check_names(profile: &Profile, used: &[bool]) -> Result<(), WriteE
     }
     let key_role = if profile.kind.context_sensitive { Role::Frame } else { Role::Key };
     let first_misread = |function: &Function| {
-        let keys = function.callers().iter().map(|frame| frame.name).chain([function.name()]);
+        let keys = function.frames().map(|frame| frame.name);
         let inlinees = function.nodes()[1..].iter().map(|node| (node.name, Role::Inlinee));
         let targets = function.targets().iter().map(|target| (target.name, Role::Target));
         let mut uses = keys.map(|name| (name, key_role)).chain(inlinees).chain(targets);
@@ -64,7 +66,6 @@ enum Role {
 
 impl Role {
     fn misreads(self, name: &[u8]) -> bool {
-        let starts_with_count = |text| matches!(decimal(text), Some((_, [b' ', ..])));
         let starts_with_space = name.first().is_some_and(u8::is_ascii_whitespace);
         memchr::memchr2(b'\n', b'\r', name).is_some()
             || match self {
@@ -75,7 +76,7 @@ impl Role {
                 }
                 Role::Inlinee => {
                     starts_with_space
-                        || starts_with_count(name)
+                        || is_damaged_count(name)
                         || name.starts_with(b"vtables ")
                         || matches!(name, [b'[', .., b']'])
                 }
@@ -109,6 +110,13 @@ impl Function {
             out.extend_from_slice(b" @ ");
         }
         push_name(out, self.name());
+    }
+
+    /// Its name or context as text spells it, without brackets.
+    pub fn key_text(&self, names: &Names) -> Vec<u8> {
+        let mut key = Vec::new();
+        self.push_key(&mut key, |out, name| names.get(name).push_to(out));
+        key
     }
 }
 

@@ -31,9 +31,7 @@ impl Profile {
     /// lead through them, their inlined copies with all under them, and the calls to them. The
     /// samples of an inlined copy leave the totals above it.
     pub fn drop_functions(&mut self, is_dropped: impl Fn(NameId) -> bool + Sync) {
-        self.retain(|function: &Function, _| {
-            !is_dropped(function.name()) && !function.callers().iter().any(|f| is_dropped(f.name))
-        });
+        self.retain(|function, _| !function.frames().any(|frame| is_dropped(frame.name)));
         self.change_each(|function, draft, adder| {
             if function.nodes().iter().any(|node| is_dropped(node.name)) {
                 draft.start_filtered(function, |instance| !is_dropped(instance.node.name));

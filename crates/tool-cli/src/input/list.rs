@@ -41,6 +41,7 @@ pub struct InputList {
     files: Vec<Entry>,
     progress: Option<Arc<Progress>>,
     empty: Mutex<Vec<InputId>>,
+    takes_stdin: bool,
 }
 
 struct Entry {
@@ -51,6 +52,7 @@ struct Entry {
 impl InputList {
     /// Finds the files that `args` name. A directory that holds `output` is refused.
     pub fn new(args: InputArgs, output: &Output) -> anyhow::Result<InputList> {
+        let is_list_on_stdin = args.input_files.iter().any(|list| is_stdin(list));
         let named = named_inputs(args)?;
         let output_is_named = || {
             named
@@ -103,7 +105,16 @@ impl InputList {
             files,
             progress: Progress::new(total).map(Arc::new),
             empty: Mutex::default(),
+            takes_stdin: is_list_on_stdin || named.iter().any(|entry| is_stdin(&entry.path)),
         })
+    }
+
+    /// Fails if standard input is wanted twice, among the inputs and the command's `other_files`.
+    pub fn check_stdin_once<'a>(
+        &self,
+        other_files: impl Iterator<Item = &'a Path>,
+    ) -> Result<(), UsageError> {
+        Source::check_stdin_once(other_files.chain(self.takes_stdin.then_some(Path::new("-"))))
     }
 
     /// Ends the reading: warns of the inputs that were empty, and fails if there were no others.

@@ -29,6 +29,7 @@ pub fn wrong_kind(found: FileKind, expected: &str) -> io::Error {
         FileKind::PreAggregated => "; perf2bolt --pa takes it",
         FileKind::TextSampleProfile | FileKind::BinarySampleProfile => "; sampleprof takes it",
         FileKind::InstrumentationProfile => "; llvm-profdata takes it",
+        FileKind::GccCounters => "; gcov-tool takes it",
         FileKind::PerfData => "; perf2bolt and profgen --perfdata take it",
         FileKind::PerfScript => "; profgen --perfscript takes it",
         FileKind::Elf => "; profsym and probe-dump take it",

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use sample_profile::ReadOptions;
-use tool_cli::Output;
+use clap::builder::RangedI64ValueParser;
+use sample_profile::{ReadOptions, Summary};
+use tool_cli::{Output, UsageError};
 
 use crate::{merge, overlap, show};
 
@@ -43,6 +44,10 @@ pub(crate) struct CommonArgs {
     #[arg(long)]
     sample: bool,
 
+    /// llvm-profdata's other kinds of profile, which are refused.
+    #[arg(long, hide = true, alias = "memory")]
+    instr: bool,
+
     /// Take text, raw binary and GCC inputs to have flow-sensitive (FS) discriminators
     #[arg(long)]
     profile_isfs: bool,
@@ -65,7 +70,12 @@ enum Pass {
 }
 
 impl CommonArgs {
-    pub(crate) fn output(&self) -> anyhow::Result<Output> {
+    /// Refuses what cannot be done, and returns the output.
+    pub(crate) fn check(&self) -> anyhow::Result<Output> {
+        if self.instr {
+            let why = "--instr and --memory are for llvm-profdata; this tool takes sample profiles";
+            return Err(UsageError(why.into()).into());
+        }
         Output::new(self.output.as_deref())
     }
 
@@ -78,4 +88,9 @@ impl CommonArgs {
             gcov_origins: false,
         }
     }
+}
+
+/// Parses a share in millionths, up to the last that a summary has.
+pub(crate) fn cutoff() -> RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(..=i64::from(Summary::COLD_CUTOFF))
 }

@@ -11,7 +11,7 @@ use sample_profile::overlap::{Measures, Overlap, Pair, Shared, overlap, ratio};
 use sample_profile::{Function, Kind, Name, Profile, Summary};
 use tool_cli::Source;
 
-use crate::args::CommonArgs;
+use crate::args::{CommonArgs, cutoff};
 use crate::input::{Input, Loaded};
 use crate::labels::{Labels, Quoting};
 use crate::table::push_cells;
@@ -41,6 +41,14 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     value_cutoff: Option<u64>,
 
+    /// A count of at least N is hot [default: the count at the hot cutoff]
+    #[arg(long, value_name = "N")]
+    profile_summary_hot_count: Option<u64>,
+
+    /// The hot cutoff: the share of all counts that is hot, in millionths
+    #[arg(long, value_name = "N", default_value_t = Summary::HOT_CUTOFF, value_parser = cutoff())]
+    profile_summary_cutoff_hot: u32,
+
     /// Show C++ and Rust names as their source spells them
     #[arg(long)]
     demangle: bool,
@@ -59,7 +67,7 @@ Examples:
   sampleprof overlap --similarity-cutoff=800000 --demangle old.afdo new.afdo";
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let (output, paths) = (args.common.output()?, [&args.base, &args.test]);
+    let (output, paths) = (args.common.check()?, [&args.base, &args.test]);
     Source::check_stdin_once(paths)?;
     let names = paths.map(|path| Source::name(path));
     let load = |path| Input::open(path)?.load(&args.common.read_options());
@@ -68,7 +76,10 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let mut loaded: ManuallyDrop<Pair<Loaded>> = ManuallyDrop::new([base?, test?]);
     check_kinds(loaded.each_ref().map(|loaded| loaded.profile.kind), &names)?;
 
-    let thresholds = loaded.each_ref().map(|loaded| loaded.summary().hot_threshold());
+    let thresholds = loaded.each_ref().map(|loaded| {
+        let from_summary = || loaded.summary().threshold(args.profile_summary_cutoff_hot);
+        args.profile_summary_hot_count.unwrap_or_else(from_summary)
+    });
     let profiles = loaded.each_mut().map(|loaded| &mut loaded.profile);
     let overlap = timing::phase("compare", || overlap(profiles, thresholds));
     output.write(|out| {
@@ -161,9 +172,10 @@ fn write_functions(
         let is_heavy =
             |test: &Function| args.value_cutoff.is_some_and(|cutoff| test.max_count() >= cutoff);
         let is_named = |text: &str| {
-            (0..2).any(|side| {
-                pair[side].is_some_and(|f| has_in_name(overlap.profiles[side], f, text))
-            })
+            !text.is_empty()
+                && (0..2).any(|side| {
+                    pair[side].is_some_and(|f| has_in_name(overlap.profiles[side], f, text))
+                })
         };
         match pair {
             [Some(_), Some(test)] => {
@@ -220,9 +232,7 @@ fn unique_shares(measures: &Measures) -> Pair<f64> {
 }
 
 fn has_in_name(profile: &Profile, function: &Function, text: &str) -> bool {
-    let (names, mut key) = (profile.names(), Vec::new());
-    function.push_key(&mut key, |out, name| names.get(name).push_to(out));
-    let name = names.get(function.name());
-    key.contains_str(text)
+    let name = profile.names().get(function.name());
+    function.key_text(profile.names()).contains_str(text)
         || name.text().is_none() && name.guid() == Name::parse(text.as_bytes()).guid()
 }

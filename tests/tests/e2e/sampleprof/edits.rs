@@ -1,6 +1,6 @@
 //! The options that change the sum.
 
-use super::{CONTEXTS, EXAMPLE, MAIN_GUID, inputs, merge};
+use super::{CONTEXTS, EXAMPLE, MAIN_GUID, flags, inputs, merge};
 
 const LEAF: &str = "leaf:100:5\n 1: 100\n";
 
@@ -66,6 +66,11 @@ fn renaming_keeps_all_else() {
 fn the_size_limit_drops_the_coldest() {
     assert_eq!(merge("--output-size-limit=70", &[EXAMPLE]).succeeds(), without_leaf());
     merge("--output-size-limit=9", &[EXAMPLE]).fails(1, &["9 bytes"]);
+
+    let sandbox = inputs(&[&format!("f:2:0\n{}.__uniq.1:1:0\n", "g".repeat(9000))]);
+    sandbox.run("sampleprof merge --output-size-limit=500 a -o out").succeeds();
+    assert_eq!(sandbox.run("sampleprof merge --text out").succeeds(), "f:2:0\n");
+    assert_eq!(flags(&sandbox, "out", "NameTable"), "{}");
 }
 
 #[test]
@@ -106,4 +111,30 @@ fn nest_turns_contexts_into_inlinees() {
     let nested =
         "main:310:1\n 1: 100\n 2: f:160\n  1: 150\n  2: g:10\n   1: 10\n 2: g:50\n  1: 50\n";
     assert_eq!(merge("--convert-sample-profile-layout=nest", &[CONTEXTS]).succeeds(), nested);
+}
+
+#[test]
+fn an_empty_value_is_no_option() {
+    let options = "--function= --no-function= --remapping-file= --prof-sym-list=";
+    assert_eq!(merge(options, &[EXAMPLE]).succeeds(), EXAMPLE);
+}
+
+#[test]
+fn a_pattern_that_is_blind_to_md5_names_gets_a_warning() {
+    let sandbox = inputs(&["f.cold:1:0\n"]);
+    let filter = |pattern: &str| {
+        let hashed = "sampleprof merge --use-md5 a";
+        sandbox.run(&format!("{hashed} | sampleprof merge --text --function='{pattern}' -")).stderr
+    };
+    assert!(filter("f.*").contains("only the digits"));
+    let only_the_count = "sampleprof: 0 of 1 functions in the original profile are filtered\n";
+    assert_eq!(filter(r"^f\.cold$"), only_the_count);
+}
+
+#[test]
+fn a_list_and_a_profile_cannot_share_standard_input() {
+    for option in ["--prof-sym-list", "--remapping-file", "--drop-functions-from"] {
+        let run = inputs(&[EXAMPLE]).run(&format!("sampleprof merge {option}=- - a </dev/null"));
+        run.fails(2, &["only once"]);
+    }
 }

@@ -202,3 +202,17 @@ fn gcov_3_keeps_source_files_apart_and_the_first_timestamp() {
     }
     assert_eq!(sandbox.run("sampleprof merge --text out").warns(&["source files"]), "f:0:15\n");
 }
+
+#[test]
+fn nothing_after_the_end_is_lost_in_silence() {
+    let sandbox = inputs(&[EXAMPLE]);
+    for format in ["--binary", "--extbinary", "--gcc"] {
+        sandbox.run(&format!("sampleprof merge {format} a -o out")).succeeds();
+        sandbox.run("cat out out | sampleprof merge --text -").fails(1, &["a second profile"]);
+        if format != "--binary" {
+            sandbox.run("cat out a | sampleprof merge --text -").fails(1, &["a second profile"]);
+            sandbox.run("(cat out; echo x) | sampleprof merge --text -").warns(&["after the end"]);
+            sandbox.run("(cat out; echo) | sampleprof merge --text -").succeeds();
+        }
+    }
+}

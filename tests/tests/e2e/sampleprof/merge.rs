@@ -95,7 +95,9 @@ fn other_kinds_of_file_name_their_tool() {
     let sandbox = inputs(&[]);
     sandbox.write("a", b"\x81rforpl\xff");
     sandbox.run("sampleprof show a").fails(1, &["a:", "llvm-profdata"]);
-    sandbox.run("sampleprof merge --instr a").fails(2, &["--instr"]);
+    sandbox.run("sampleprof merge --instr a").fails(2, &["--instr", "llvm-profdata"]);
+    sandbox.write("a", b"adcg*22B\x31\x07\xc4\x9e");
+    sandbox.run("sampleprof show a").fails(1, &["a:", "gcov-tool"]);
 }
 
 #[test]

@@ -39,3 +39,21 @@ fn kinds_must_agree() {
     let run = inputs(&[EXAMPLE, CONTEXTS]).run("sampleprof overlap a b");
     run.fails(1, &["b is context-sensitive and a is not"]);
 }
+
+#[test]
+fn options_say_what_is_hot() {
+    for (option, hot_lines) in [
+        ("", 4),
+        ("--profile-summary-cutoff-hot=400000", 1),
+        ("--profile-summary-hot-count=200", 3),
+    ] {
+        let report = inputs(&[EXAMPLE]).run(&format!("sampleprof overlap {option} a a")).succeeds();
+        assert!(report.contains(&format!("overlap hot blocks: {hot_lines}\n")), "{report}");
+    }
+}
+
+#[test]
+fn an_empty_name_picks_nothing() {
+    let report = inputs(&[EXAMPLE]).run("sampleprof overlap --function= a a").succeeds();
+    assert!(!report.contains("Function-level"), "{report}");
+}

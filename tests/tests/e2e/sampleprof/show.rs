@@ -68,6 +68,19 @@ fn a_function_comes_with_all_its_contexts() {
 }
 
 #[test]
+fn a_context_is_found_among_md5_names() {
+    let script = "sampleprof merge --use-md5 a | sampleprof show --function='main:2 @ g' -";
+    let shown = inputs(&[CONTEXTS]).run(script).succeeds();
+    assert!(shown.contains(": 50, 50, ") && shown.matches("Function:").count() == 1, "{shown}");
+}
+
+#[test]
+fn what_llvm_ignores_is_ignored() {
+    let options = "--function= --counts --covered --value-cutoff=5 --detailed-summary-cutoffs=1,2";
+    assert_eq!(show(options, EXAMPLE), show("", EXAMPLE));
+}
+
+#[test]
 fn a_missing_function_fails_with_near_names() {
     let sandbox = inputs(&[&format!("{EXAMPLE}_ZN2ns4walkEv:1:0\n")]);
     sandbox.run("sampleprof merge a -o out").succeeds();
@@ -75,6 +88,7 @@ fn a_missing_function_fails_with_near_names() {
         ("mian", "near names: main"),
         ("ns::walk", "near names: _ZN2ns4walkEv"),
         ("foo", "only inlined, into main"),
+        ("bar", "only a call target"),
         ("nothing", "none with a name like it"),
     ] {
         sandbox.run(&format!("sampleprof show --function={wanted} out")).fails(1, &["out", hint]);

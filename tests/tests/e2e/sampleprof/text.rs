@@ -42,6 +42,11 @@ fn an_inlinee_may_start_with_a_digit() {
 }
 
 #[test]
+fn an_inlinee_may_lie_past_the_limit_of_lines() {
+    check_same("f:1:0\n 70000: g:1\n");
+}
+
+#[test]
 fn vtables_are_written_once_wherever_they_are() {
     check_same(
         "f:9:0\n 1: 1\n 1: vtables A:1 \n 1: g:1\n 2: g:1\n 2: vtables B:2 \n 3: vtables C:3 \n",
@@ -62,7 +67,15 @@ fn bad_lines_are_named() {
         ("f:1:0\n 1\n", ["a:2:", "found '1'"]),
         ("f:1:0\n\t1: 1\n", ["a:2:", "tabs"]),
         ("f:1:0\n 1: 1 g\n", ["a:2:", "NAME:COUNT"]),
-        ("f:1:0\n 1: 18446744073709551616\n", ["a:2:", "18446744073709551616"]),
+        ("f:1:0\n 1: 18446744073709551616\n", ["a:2:", "18446744073709551616 is above"]),
+        ("f:1:0\n 1: 18446744073709551616 g:1\n", ["a:2:", "2^64-1"]),
+        ("f:1:0\n 1: 1 g:18446744073709551616 h:1\n", ["a:2:", "2^64-1"]),
+        ("f:18446744073709551616:0\n", ["a:1:", "2^64-1"]),
+        ("f:1:0\n 1: 1e6 g:1\n", ["a:2:", "1e6"]),
+        ("f:1:0\n 1: 5\tg:1\n", ["a:2:", "COUNT"]),
+        ("f:1:0\n 1: 5 g:1\th:1\n", ["a:2:", "NAME:COUNT"]),
+        // Two files were joined, and the first had no last newline.
+        ("f:1:0\n 1: 5g:1:0\n 1: 1\n", ["a:2:", "5g:1:0"]),
         ("f:1:0\n 70000.1: 1\n", ["a:2:", "65535"]),
         ("f:1:0\n !Checksum: 1\n", ["a:2:", "!CFGChecksum"]),
         ("f:1:0\n\ng:1\n", ["a:3:", "NAME:TOTAL:HEAD"]),
@@ -96,6 +109,8 @@ fn a_name_that_would_be_misread_is_refused() {
         ("f:1:0\n 1: #g:1\n", "flat"),
         ("f:1:0\n 1: g:1 h:1\n", "flat"),
         ("[f]:1:0\n[f:1 @ 2 g]:1:0\n", "nest"),
+        ("[f]:1:0\n[f:1 @ 2d::g]:1:0\n", "nest"),
+        ("f:1:0\n 1: g:1\th:1\n", "flat"),
     ] {
         merge("", &[profile]).succeeds();
         let run = merge(&format!("--convert-sample-profile-layout={layout}"), &[profile]);

@@ -1,14 +1,15 @@
 //! The options of `merge`.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 
+use clap::ValueHint::FilePath;
 use sample_cli::FormatArgs;
 use sample_profile::Summary;
 use tool_cli::InputArgs;
 
-use super::edits::Pattern;
-use crate::args::CommonArgs;
+use super::pattern::Pattern;
+use crate::args::{CommonArgs, cutoff};
 
 /// Add profiles up; also convert, trim and edit them
 ///
@@ -67,8 +68,8 @@ pub(super) enum FailureMode {
 #[command(next_help_heading = "Symbol list", about = None, long_about = None)]
 pub(super) struct SymbolArgs {
     /// Add the names in LIST, one a line
-    #[arg(long, value_name = "LIST")]
-    pub(super) prof_sym_list: Vec<PathBuf>,
+    #[arg(long, value_name = "LIST", value_hint = FilePath)]
+    pub(super) prof_sym_list: Vec<OsString>,
 
     /// Leave out the symbol lists of the inputs
     #[arg(long)]
@@ -83,8 +84,8 @@ pub(super) struct SymbolArgs {
 #[command(next_help_heading = "Edits", about = None, long_about = None)]
 pub(super) struct EditArgs {
     /// Rename functions everywhere; each line of FILE is OLD NEW
-    #[arg(short, long, value_name = "FILE")]
-    pub(super) remapping_file: Option<PathBuf>,
+    #[arg(short, long, value_name = "FILE", value_hint = FilePath)]
+    pub(super) remapping_file: Option<OsString>,
 
     /// Cut cold contexts to their innermost frames, and add them up
     #[arg(long)]
@@ -103,8 +104,7 @@ pub(super) struct EditArgs {
     pub(super) profile_summary_cold_count: Option<u64>,
 
     /// The cold cutoff: the share of all counts that is not cold, in millionths
-    #[arg(long, value_name = "N", default_value_t = Summary::COLD_CUTOFF,
-          value_parser = clap::value_parser!(u32).range(..=i64::from(Summary::COLD_CUTOFF)))]
+    #[arg(long, value_name = "N", default_value_t = Summary::COLD_CUTOFF, value_parser = cutoff())]
     pub(super) profile_summary_cutoff_cold: u32,
 
     /// Change how callees are held
@@ -124,8 +124,8 @@ pub(super) struct EditArgs {
     pub(super) no_function: Option<Pattern>,
 
     /// Drop the functions in LIST, one name or GUID a line: as records, inlinees and call targets
-    #[arg(long, value_name = "LIST")]
-    pub(super) drop_functions_from: Vec<PathBuf>,
+    #[arg(long, value_name = "LIST", value_hint = FilePath)]
+    pub(super) drop_functions_from: Vec<OsString>,
 
     /// Drop all call targets
     #[arg(long)]

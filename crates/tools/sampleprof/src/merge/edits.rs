@@ -3,13 +3,13 @@
 use anyhow::bail;
 use profile_core::Guid;
 use profile_core::text::counted;
-use regex::bytes::{Regex, RegexBuilder};
 use rustc_hash::{FxHashMap, FxHashSet};
-use sample_profile::{ColdContexts, Function, Name, Names, Profile, WriteOptions};
+use sample_profile::{ColdContexts, Name, Profile, WriteOptions};
 use tool_cli::warn;
 
 use super::args::{EditArgs, Layout};
 use super::lists;
+use super::pattern::Pattern;
 
 /// The edits that were asked for, with their files read.
 pub(super) struct Edits<'a> {
@@ -20,7 +20,8 @@ pub(super) struct Edits<'a> {
 
 impl<'a> Edits<'a> {
     pub(super) fn load(args: &'a EditArgs) -> anyhow::Result<Edits<'a>> {
-        let renamings = args.remapping_file.as_deref().map(lists::read_renamings).transpose()?;
+        let renamings = lists::given(&args.remapping_file).next();
+        let renamings = renamings.map(lists::read_renamings).transpose()?;
         let list = lists::read_symbols(&args.drop_functions_from)?;
         // The text of an MD5 profile has its GUIDs in decimal, and lists are cut from such text.
         let decimal = list.names().map(Name::parse).filter(|name| name.text().is_none());
@@ -83,9 +84,15 @@ impl<'a> Edits<'a> {
     }
 
     fn filter(&self, profile: &mut Profile) {
-        let (keep, drop) = (self.args.function.as_ref(), self.args.no_function.as_ref());
+        let patterns @ [keep, drop] = [&self.args.function, &self.args.no_function]
+            .map(|pattern| pattern.as_ref().filter(|pattern| pattern.is_given()));
         if keep.is_none() && drop.is_none() {
             return;
+        }
+        if patterns.into_iter().flatten().any(Pattern::needs_strings)
+            && profile.functions().iter().any(|f| profile.names().get(f.name()).text().is_none())
+        {
+            warn("a regular expression sees only the digits of MD5 names; give one whole name");
         }
         let before = profile.functions().len();
         profile.retain(|function, names| {
@@ -113,32 +120,5 @@ fn shrink(profile: &mut Profile, limit: u64, options: &WriteOptions) -> anyhow::
             bail!("the output cannot fit in {limit} bytes: with {what} it has {size}");
         }
         profile.keep_hottest(((count as f64 * share * share).round() as usize).clamp(1, count - 1));
-    }
-}
-
-/// The argument of `--function` or `--no-function`.
-#[derive(Clone)]
-pub(super) struct Pattern {
-    regex: Regex,
-    /// What it is if it is a plain name, which is all that can match an MD5 name.
-    guid: Guid,
-}
-
-impl Pattern {
-    pub(super) fn new(text: &str) -> Result<Pattern, String> {
-        let regex = RegexBuilder::new(text).unicode(false).build();
-        // The last line of the error says what is wrong; the others draw the place.
-        let last_line = |error: regex::Error| {
-            error.to_string().lines().last().unwrap_or_default().replace("error: ", "")
-        };
-        let name = text.trim_start_matches('^').trim_end_matches('$');
-        Ok(Pattern { regex: regex.map_err(last_line)?, guid: Guid::of(name.as_bytes()) })
-    }
-
-    fn matches(&self, function: &Function, names: &Names) -> bool {
-        let mut key = Vec::new();
-        function.push_key(&mut key, |out, name| names.get(name).push_to(out));
-        let mut frames = function.callers().iter().map(|frame| frame.name).chain([function.name()]);
-        self.regex.is_match(&key) || frames.any(|name| names.get(name) == Name::Guid(self.guid))
     }
 }

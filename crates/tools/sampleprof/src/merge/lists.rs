@@ -1,6 +1,7 @@
 //! The text files that options name: lists of functions, and renamings.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::{Context, bail};
 use bstr::ByteSlice;
@@ -10,10 +11,17 @@ use sample_profile::Name;
 use symlist::{SymbolList, Union};
 use tool_cli::{Contents, Source, wrong_kind};
 
+/// The paths that name a file. As for LLVM, `--option=$UNSET` names none.
+pub(super) fn given<'a>(
+    paths: impl IntoIterator<Item = &'a OsString>,
+) -> impl Iterator<Item = &'a Path> {
+    paths.into_iter().filter(|path| !path.is_empty()).map(Path::new)
+}
+
 /// The union of the lists at `paths`.
-pub(super) fn read_symbols(paths: &[PathBuf]) -> anyhow::Result<SymbolList<'static>> {
+pub(super) fn read_symbols(paths: &[OsString]) -> anyhow::Result<SymbolList<'static>> {
     let mut union = Union::default();
-    for path in paths {
+    for path in given(paths) {
         let contents = read_text(path, "a list of names")?;
         let list = SymbolList::from_text(&contents);
         union.add(&list.map_err(|error| error.in_input::<symlist::Error>(Source::name(path)))?);

@@ -3,6 +3,7 @@
 mod args;
 mod edits;
 mod lists;
+mod pattern;
 
 use std::io::{self, Write};
 use std::mem::{self, ManuallyDrop};
@@ -20,13 +21,15 @@ use self::args::FailureMode;
 use self::edits::Edits;
 
 pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
-    let output = args.common.output()?;
+    let output = args.common.check()?;
     let inputs =
         timing::phase("find inputs", || InputList::new(mem::take(&mut args.inputs), &output))?;
     if args.dump_input_file_list {
         return Output::stdout().write(|out| list_inputs(&inputs, out));
     }
     // Whatever can fail without the profiles fails before they are read.
+    let list_files = args.edits.remapping_file.iter().chain(&args.edits.drop_functions_from);
+    inputs.check_stdin_once(lists::given(list_files.chain(&args.symbols.prof_sym_list)))?;
     let write_options = args.format.check(&output)?;
     let edits = Edits::load(&args.edits)?;
     let extra_symbols = lists::read_symbols(&args.symbols.prof_sym_list)?;

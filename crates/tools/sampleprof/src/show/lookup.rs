@@ -3,21 +3,16 @@
 use anyhow::bail;
 use bstr::ByteSlice;
 use profile_core::text::{Printable, first_few};
-use sample_profile::{Function, Name, NameId, Profile};
+use sample_profile::{Function, Name, NameId, Names, Profile};
 
 /// The records of the function `wanted`, or the record of the context `wanted`.
 pub(super) fn find<'a>(profile: &'a Profile, wanted: &[u8]) -> anyhow::Result<Vec<&'a Function>> {
     let names = profile.names();
     let (id, mut found) = (names.find(Name::parse(wanted)), profile.by_total());
-    let is_context = |function: &Function| {
-        let mut key = Vec::new();
-        function.push_key(&mut key, |out, name| names.get(name).push_to(out));
-        key == wanted
-            || wanted.strip_prefix(b"[").and_then(|rest| rest.strip_suffix(b"]")) == Some(&key)
-    };
+    let context = (id.is_none() && profile.kind.context_sensitive).then(|| respell(wanted, names));
     found.retain(|function| match id {
         Some(id) => function.name() == id,
-        None => profile.kind.context_sensitive && is_context(function),
+        None => context.as_ref().is_some_and(|context| *context == function.key_text(names)),
     });
     if !found.is_empty() {
         return Ok(found);
@@ -32,6 +27,13 @@ pub(super) fn find<'a>(profile: &'a Profile, wanted: &[u8]) -> anyhow::Result<Ve
     if !hosts.is_empty() {
         bail!("'{shown}' has no record of its own; it is only inlined, into {}", list(hosts));
     }
+    let mentions_it = |function: &Function| {
+        let callers = function.callers().iter().map(|frame| frame.name);
+        callers.chain(function.targets().iter().map(|call| call.name)).any(|name| Some(name) == id)
+    };
+    if profile.functions().iter().any(mentions_it) {
+        bail!("'{shown}' has no record of its own; it is only a call target or in a context");
+    }
     match near_names(profile, wanted) {
         near if !near.is_empty() => {
             bail!("there is no function '{shown}'; near names: {}", list(near))
@@ -41,6 +43,22 @@ pub(super) fn find<'a>(profile: &'a Profile, wanted: &[u8]) -> anyhow::Result<Ve
         }
         _ => bail!("there is no function '{shown}', and none with a name like it"),
     }
+}
+
+/// A context without its brackets, and with each name as `names` has it, which may be as a GUID.
+fn respell(context: &[u8], names: &Names) -> Vec<u8> {
+    let bare = context.strip_prefix(b"[").and_then(|rest| rest.strip_suffix(b"]"));
+    let (mut frames, mut key) = (bare.unwrap_or(context).split_str(" @ ").peekable(), Vec::new());
+    while let Some(frame) = frames.next() {
+        let is_caller = frames.peek().is_some();
+        let colon = frame.rfind_byte(b':').filter(|_| is_caller);
+        let (name, location) = frame.split_at(colon.unwrap_or(frame.len()));
+        let name = Name::parse(name);
+        names.find(name).map_or(name, |id| names.get(id)).push_to(&mut key);
+        key.extend_from_slice(location);
+        key.extend_from_slice(if is_caller { b" @ " } else { b"" });
+    }
+    key
 }
 
 /// The names that are a few slips away from `wanted`, and then those that hold its words, as a

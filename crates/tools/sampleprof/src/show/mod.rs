@@ -74,8 +74,15 @@ pub(crate) struct Args {
     show_composite_info_only: bool,
 
     /// llvm-profdata takes these, and does nothing with them for sample profiles.
-    #[arg(long, hide = true, aliases = ["ic-targets", "memop-sizes", "show-vtables", "showcs", "text"])]
+    #[arg(long, hide = true, aliases = [
+        "binary-ids", "covered", "ic-targets", "list-below-cutoff", "memop-sizes", "profile-version",
+        "show-vtables", "showcs", "temporal-profile-traces", "text",
+    ])]
     counts: bool,
+
+    /// Nor with these.
+    #[arg(long, hide = true, alias = "detailed-summary-cutoffs")]
+    value_cutoff: Option<String>,
 
     #[command(flatten)]
     common: CommonArgs,
@@ -98,14 +105,16 @@ enum Style {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let (output, input) = (args.common.output()?, Input::open(&args.profile)?);
+    let (output, input) = (args.common.check()?, Input::open(&args.profile)?);
     if args.show_sec_info_only || args.show_composite_info_only {
         return show_layout(&input, args, output);
     }
-    if args.all_functions && args.function.is_some() {
+    // As for LLVM, an empty name is none.
+    let wanted = args.function.as_deref().map(OsStrExt::as_bytes).filter(|name| !name.is_empty());
+    if args.all_functions && wanted.is_some() {
         warn("ignored --function, since --all-functions shows all");
     }
-    let wanted = args.function.as_deref().filter(|_| !args.all_functions).map(OsStrExt::as_bytes);
+    let wanted = wanted.filter(|_| !args.all_functions);
     let name = input.name.clone();
     // The process is about to end, and freeing a large profile would keep the user waiting.
     let loaded = ManuallyDrop::new(timing::phase("read", || load(input, wanted, args))?);

@@ -1,22 +1,24 @@
 //! Adding up any number of inputs in the memory of their sum.
 //!
-//! Each thread takes the next input and adds its records, one by one, to a shared total. A thread
-//! that finds no input left helps with those that are open, so one large input uses every core too.
+//! A few threads each take the next input and add its records, one by one, to a shared total. The
+//! other threads help with the inputs that are open, so one large input uses every core too.
 
-use std::collections::BTreeMap;
+mod ledger;
+
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use profile_core::stream::on_all_threads;
+use profile_core::stream::on_threads;
 use profile_core::text::first_few;
 use profile_core::{InputError, InputId, Inputs, ReadWhole};
 use symlist::Union;
 
+use self::ledger::Ledger;
 use crate::builder::Sink;
-use crate::error::{Fault, Result};
+use crate::error::Result;
 use crate::read::{Found, SymbolPayload, read_into};
-use crate::{Builder, Error, Kind, Profile, ReadOptions, Unread};
+use crate::{Builder, Error, Profile, ReadOptions, Unread};
 
 /// How inputs are merged.
 #[derive(Clone, Copy, Debug, Default)]
@@ -92,6 +94,9 @@ pub fn merge<I>(inputs: &I, options: &MergeOptions) -> std::result::Result<Merge
 where
     I: Inputs<Reader: ReadWhole> + ?Sized,
 {
+    /// An open input may be in memory whole, so their number must not follow that of the cores.
+    /// This many keep a large machine busy through the parts of an input that take one thread.
+    const OPEN_INPUTS: usize = 8;
     /// Lists are united on all cores, which cannot happen under a lock. So they wait, until they
     /// have this many bytes or are this many.
     const WAITING_BYTES: usize = 1 << 20;
@@ -105,7 +110,7 @@ where
     let mut ledger = Mutex::new(Ledger::default());
     while next.load(Relaxed) < end.load(Relaxed) {
         let (waiting, waiting_bytes) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
-        on_all_threads(|| {
+        on_threads(OPEN_INPUTS, || {
             while waiting_bytes.load(Relaxed) < WAITING_BYTES
                 && let input = InputId(next.fetch_add(1, Relaxed))
                 && input.0 < end.load(Relaxed)
@@ -123,7 +128,7 @@ where
                             waiting.lock().push((input, list));
                         }
                     }
-                    Err(fault) => drop(ledger.damaged.insert(input, fault)),
+                    Err(fault) => ledger.enter_damaged(input, fault),
                 }
                 if let Some(fatal) = ledger.first_fatal(options) {
                     end.fetch_min(fatal.0, Relaxed);
@@ -164,110 +169,45 @@ fn add_input<I: Inputs<Reader: ReadWhole> + ?Sized>(
     Ok(Some(added))
 }
 
-/// What is known of the inputs so far.
-#[derive(Default)]
-struct Ledger {
-    added: usize,
-    probe_based: Split,
-    context_sensitive: Split,
-    flow_sensitive: Split,
-    pre_inlined: Split,
-    partial: Split,
-    /// The flags that the result has if any input has them.
-    united: Kind,
-    unread: BTreeMap<Unread, Vec<InputId>>,
-    damaged: BTreeMap<InputId, Fault>,
-}
+#[cfg(test)]
+mod tests {
+    use std::io;
+    use std::time::Duration;
 
-/// The first input that has a property, and the first that lacks it.
-#[derive(Clone, Copy, Default)]
-struct Split {
-    with: Option<InputId>,
-    without: Option<InputId>,
-}
+    use super::*;
 
-impl Split {
-    fn enter(&mut self, input: InputId, has: bool) {
-        let first = if has { &mut self.with } else { &mut self.without };
-        *first = Some(first.map_or(input, |first| first.min(input)));
+    /// Inputs that are slow to open, and note how many were being opened at once.
+    #[derive(Default)]
+    struct Slow {
+        open: AtomicUsize,
+        most: AtomicUsize,
     }
 
-    /// The input with which both sides are there.
-    fn mixed_at(self) -> Option<InputId> {
-        Some(self.with?.max(self.without?))
-    }
+    impl Inputs for Slow {
+        type Reader = &'static [u8];
 
-    fn names(self, inputs: &(impl Inputs + ?Sized)) -> Option<(String, String)> {
-        Some((inputs.name(self.with?), inputs.name(self.without?)))
-    }
-}
-
-impl Ledger {
-    fn enter(&mut self, input: InputId, Found { kind, has_records, unread }: Found) {
-        self.added += 1;
-        self.partial.enter(input, kind.partial);
-        self.united.md5_names |= kind.md5_names;
-        self.united.unique_suffixes |= kind.unique_suffixes;
-        self.united.vtables |= kind.vtables;
-        self.united.flow_sensitive |= kind.flow_sensitive;
-        // A profile without records, such as a bare symbol list, goes with any other.
-        if has_records {
-            self.probe_based.enter(input, kind.probe_based);
-            self.context_sensitive.enter(input, kind.context_sensitive);
-            self.flow_sensitive.enter(input, kind.flow_sensitive);
-            self.pre_inlined.enter(input, kind.pre_inlined);
+        fn count(&self) -> usize {
+            64
         }
-        unread.into_iter().for_each(|part| self.unread.entry(part).or_default().push(input));
+
+        fn open(&self, _: InputId) -> io::Result<Option<Self::Reader>> {
+            self.most.fetch_max(self.open.fetch_add(1, Relaxed) + 1, Relaxed);
+            std::thread::sleep(Duration::from_millis(5));
+            self.open.fetch_sub(1, Relaxed);
+            Ok(Some(b"f:1:0\n"))
+        }
+
+        fn name(&self, _: InputId) -> String {
+            String::new()
+        }
     }
 
-    /// The input at which a merge in the given order would stop.
-    fn first_fatal(&self, options: &MergeOptions) -> Option<InputId> {
-        let damaged = self.damaged.keys().next().copied().filter(|_| !options.skip_damaged);
-        [damaged, self.probe_based.mixed_at(), self.context_sensitive.mixed_at()]
-            .into_iter()
-            .flatten()
-            .min()
-    }
-
-    fn conclude(
-        mut self,
-        inputs: &(impl Inputs + ?Sized),
-        options: &MergeOptions,
-        finish: impl FnOnce(Kind) -> Profile,
-    ) -> std::result::Result<Merged, MergeError> {
-        if let Some(fatal) = self.first_fatal(options) {
-            let names =
-                |split: Split| split.names(inputs).filter(|_| split.mixed_at() == Some(fatal));
-            return Err(match (self.damaged.remove(&fatal), names(self.probe_based)) {
-                (Some(fault), _) => fault.in_input(inputs.name(fatal)).into(),
-                (_, Some((with, without))) => MergeError::ProbesWithLines(with, without),
-                _ => {
-                    let (with, without) =
-                        names(self.context_sensitive).expect("it is the third cause");
-                    MergeError::ContextsWithNone(with, without)
-                }
-            });
-        }
-        let mut notes = Vec::new();
-        notes.extend(
-            self.flow_sensitive.names(inputs).map(|(a, b)| Note::MixedDiscriminators(a, b)),
-        );
-        // With contexts, the mark only says that some run had a context worth inlining.
-        if self.context_sensitive.with.is_none() {
-            notes.extend(self.pre_inlined.names(inputs).map(|(a, b)| Note::MixedPreInlining(a, b)));
-        }
-        for (part, mut ids) in self.unread {
-            ids.sort_unstable();
-            notes.push(Note::Unread(part, ids.into_iter().map(|id| inputs.name(id)).collect()));
-        }
-        let profile = finish(Kind {
-            probe_based: self.probe_based.with.is_some(),
-            context_sensitive: self.context_sensitive.with.is_some(),
-            pre_inlined: self.pre_inlined.with.is_some(),
-            partial: self.partial.with.is_some() && self.partial.without.is_none(),
-            ..self.united
-        });
-        let damaged = self.damaged.into_iter().map(|(id, fault)| fault.in_input(inputs.name(id)));
-        Ok(Merged { profile, damaged: damaged.collect(), added: self.added, notes })
+    #[test]
+    fn more_threads_open_no_more_inputs() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(32).build().unwrap();
+        let inputs = Slow::default();
+        let merged = pool.install(|| merge(&inputs, &MergeOptions::default())).unwrap();
+        assert_eq!(merged.profile.functions()[0].total(), 64);
+        assert!(inputs.most.into_inner() <= 8);
     }
 }
