@@ -24,7 +24,7 @@ pub mod text;
 pub use cursor::{Cursor, CursorError};
 pub use guid::Guid;
 pub use inputs::{InputId, Inputs, ReadWhole};
-pub use kind::FileKind;
+pub use kind::{Compression, FileKind};
 pub use ordered::{batches, write_in_order};
 pub use position::{InputError, Located, Position};
 pub use prefetch::prefetch;

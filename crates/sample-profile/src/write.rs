@@ -132,7 +132,7 @@ pub fn encode<'profile>(
 ) -> Result<Encoded<'profile>, WriteError> {
     let (order, used) = rayon::join(|| profile.order_by_total(), || profile.used_names());
     let functions: Vec<_> = order.iter().map(|&index| &profile.functions()[index]).collect();
-    check(profile, &used, options.format)?;
+    check(profile, functions.first().copied(), &used, options.format)?;
     let body = match options.format {
         Format::Text => Body::Text { profile, functions, mark_flat: options.split_layout },
         Format::RawBinary => Body::Binary(binary::encode_raw(profile, &functions, &used)),
@@ -182,7 +182,12 @@ pub fn write_each(
     write_in_order(out, pieces, |piece, out| piece.iter().for_each(|function| push(function, out)))
 }
 
-fn check(profile: &Profile, used: &[bool], format: Format) -> Result<(), WriteError> {
+fn check(
+    profile: &Profile,
+    first: Option<&Function>,
+    used: &[bool],
+    format: Format,
+) -> Result<(), WriteError> {
     let refuse = |what| Err(WriteError::CannotHold(format, what));
     let is_gcov = matches!(format, Format::Gcov(_));
     let largest_line = |function: &Function| {
@@ -199,7 +204,7 @@ fn check(profile: &Profile, used: &[bool], format: Format) -> Result<(), WriteEr
     let is_bare_guid = |(name, &used): (Name<'_>, &bool)| used && name.text().is_none();
     match format {
         Format::Extensible => Ok(()),
-        Format::Text => text::check_names(profile, used),
+        Format::Text => text::check_names(profile, first, used),
         _ if profile.kind.probe_based => refuse("a probe-based profile"),
         _ if profile.kind.context_sensitive => refuse("contexts"),
         _ if profile.names().iter().zip(used).any(is_bare_guid) => refuse("MD5 names"),

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use bstr::ByteSlice;
 use profile_core::digits::push_decimal;
-use profile_core::text::{excerpt, push_spaces};
+use profile_core::text::{excerpt, push_spaces, strip_bom};
+use profile_core::{Compression, FileKind};
 use rayon::prelude::*;
 
 use super::{is_damaged_count, starts_with_count};
@@ -29,9 +30,16 @@ pub(crate) fn write(
     })
 }
 
-/// Fails for a name that would be read back as something else.
-pub(crate) fn check_names(profile: &Profile, used: &[bool]) -> Result<(), WriteError> {
+/// Fails for a name that would be read back as something else. `first` is the file's first record.
+pub(crate) fn check_names(
+    profile: &Profile,
+    first: Option<&Function>,
+    used: &[bool],
+) -> Result<(), WriteError> {
     let names = profile.names();
+    if let Some(first) = first.filter(|first| starts_another_format(profile, first)) {
+        return Err(WriteError::NameInText(excerpt(&first.key_text(names))));
+    }
     let is_odd = |text: &[u8]| {
         !matches!(text, [b'_' | b'a'..=b'z' | b'A'..=b'Z', ..])
             || text.iter().fold(false, |found, &byte| found | (byte <= b' '))
@@ -55,6 +63,15 @@ pub(crate) fn check_names(profile: &Profile, used: &[bool]) -> Result<(), WriteE
     }
 }
 
+/// Whether a file that starts with the header of `function` would not be taken for text.
+fn starts_another_format(profile: &Profile, function: &Function) -> bool {
+    let mut head = Vec::new();
+    Printer { profile, out: &mut head }.push_header(function);
+    head.truncate(FileKind::HEAD_LEN);
+    Compression::of(&head).is_some()
+        || !matches!(FileKind::of(&head), FileKind::TextSampleProfile | FileKind::Unknown)
+}
+
 /// Where a name stands. Text has no quoting, so each place rules out other names.
 #[derive(Clone, Copy)]
 enum Role {
@@ -69,7 +86,11 @@ impl Role {
         let starts_with_space = name.first().is_some_and(u8::is_ascii_whitespace);
         memchr::memchr2(b'\n', b'\r', name).is_some()
             || match self {
-                Role::Key => starts_with_space || matches!(name, [b'#' | b'[', ..]),
+                Role::Key => {
+                    starts_with_space
+                        || matches!(name, [b'#' | b'[', ..])
+                        || strip_bom(name) != name
+                }
                 Role::Frame => {
                     name.contains_str(" @ ")
                         || matches!(name.rsplit_once_str(":"), Some((_, [b'0'..=b'9' | b'-', ..])))
@@ -199,5 +220,34 @@ impl Printer<'_> {
         Name::push_to(self.profile.names().get(name), self.out);
         self.out.push(b':');
         push_decimal(self.out, count);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Format, ReadOptions, WriteOptions, encode, read};
+
+    /// Whether text can hold a profile whose hottest function is `name`.
+    fn can_come_first(name: &[u8]) -> bool {
+        let text = [b"f:1:0\n 1: ", name, b":9\n"].concat();
+        let mut profile = read(&text[..], &ReadOptions::default()).unwrap().0;
+        profile.flatten();
+        encode(&profile, &WriteOptions { format: Format::Text, ..WriteOptions::default() }).is_ok()
+    }
+
+    #[test]
+    fn text_never_starts_like_another_format() {
+        let magics: [&[u8]; 6] = [
+            b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53\x67",
+            b"\x1f\x8b\x08",
+            b"BZh91AY&SY",
+            b"PERFILE2",
+            b"\xff\xfe",
+            b"\xef\xbb\xbfg",
+        ];
+        for name in magics {
+            assert!(!can_come_first(name), "{}", name.escape_ascii());
+        }
+        assert!(can_come_first(b"BZ2_compressBlock") && can_come_first(b"caf\xe9"));
     }
 }

@@ -8,9 +8,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use memmap2::Mmap;
-use profile_core::FileKind;
+use profile_core::{Compression, FileKind};
 
-use super::compression::{Compression, Stream};
+use super::compression::{Stream, unpack};
 use super::progress::Progress;
 use crate::{UsageError, display_path};
 
@@ -62,7 +62,7 @@ impl Source {
         let raw = Raw { file: Arc::new(file), progress };
         let source = Source::peeking(Box::new(raw.clone()))?;
         match Compression::of(source.head()) {
-            Some(compression) => Source::peeking(compression.unpack(Box::new(source))?),
+            Some(compression) => Source::peeking(unpack(compression, Box::new(source))?),
             None => Ok(Source { mappable: is_whole_file.then_some(raw), ..source }),
         }
     }
