@@ -110,7 +110,9 @@ pub enum Warning {
     )]
     NoDescriptors(String),
     /// A function has different inline trees in different inputs.
-    #[error("kept only the probes of the largest inline tree for functions that have several: {0}")]
+    #[error(
+        "kept the probes of one inline tree, its own or else the largest, for each function that has several: {0}"
+    )]
     TreesDiffer(String),
     /// A count reached the limit.
     #[error("some counts are held at {}, the most that a profile holds", u64::MAX)]

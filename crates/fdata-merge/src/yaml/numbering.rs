@@ -12,7 +12,8 @@ use super::versions::Node;
 /// The id of each of `entries`, and whether they had to be chosen anew.
 ///
 /// Profiles of one binary agree on ids, and those are kept. Otherwise an id could name two
-/// functions, and one that a file does not explain means nothing.
+/// functions, and one that a file does not explain means nothing. New ids follow the names, since
+/// an order taken from the old ids would depend on what was merged before.
 pub(super) fn function_ids(entries: &[(Box<[u8]>, Entry)]) -> (Vec<FunctionId>, bool) {
     let mut listed: Vec<_> = entries
         .iter()
@@ -22,6 +23,9 @@ pub(super) fn function_ids(entries: &[(Box<[u8]>, Entry)]) -> (Vec<FunctionId>, 
     listed.par_sort_unstable();
     let agree = listed.iter().all(|((least, greatest), ..)| least == greatest)
         && listed.is_sorted_by(|(a, ..), (b, ..)| a < b);
+    if !agree {
+        listed.par_sort_unstable_by_key(|&(_, key, _)| key);
+    }
 
     let id_if_unlisted = |(key, _): &(Box<[u8]>, Entry)| match Callee::from_key(key) {
         Callee::Unlisted(id) if agree => id,

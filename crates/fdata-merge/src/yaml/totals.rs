@@ -107,7 +107,6 @@ impl Totals {
                 tables::scale(&mut function, weight, &mut adder);
             }
             tables::normalize(&mut function, &mut adder);
-            function.name = Vec::new();
 
             let mut entry = self.functions.value(name).lock();
             let (least, greatest) = entry.ids.unwrap_or((function.id, function.id));

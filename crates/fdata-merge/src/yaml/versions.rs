@@ -5,8 +5,8 @@
 //! function has one of each.
 
 use bolt_profile::yaml::{BlockOrder, Descriptor, Function};
-use profile_core::InputId;
 use profile_core::count::Adder;
+use profile_core::{Guid, InputId};
 
 use super::align::{self, Doubts};
 use super::layout::Layout;
@@ -64,13 +64,16 @@ impl Versions {
         let version = &mut self.0[place];
 
         // Probes name nodes by number, so only those of one tree can stay.
-        if (tree.len(), tree) > (version.tree.len(), &version.tree) {
-            version.tree = tree.to_vec();
-            for layout in &mut version.layouts {
-                version.lost_probes |= tables::strip_probes(&mut layout.function);
+        let name = std::mem::take(&mut function.name);
+        if tree != version.tree {
+            if version.tree.is_empty() || merit(tree, &name) > merit(&version.tree, &name) {
+                version.tree = tree.to_vec();
+                for layout in &mut version.layouts {
+                    version.lost_probes |= tables::strip_probes(&mut layout.function);
+                }
+            } else {
+                version.lost_probes |= tables::strip_probes(&mut function);
             }
-        } else if tree != version.tree {
-            version.lost_probes |= tables::strip_probes(&mut function);
         }
 
         let new = Layout::new(input, function);
@@ -107,4 +110,15 @@ impl Versions {
         }
         candidates
     }
+}
+
+/// Orders the trees that were found for the function `name`. llvm-bolt takes the tree of the first
+/// probe at the function's addresses, which may be a stray from code that the linker dropped. Only
+/// the function's own tree is of use, however large the stray one is.
+fn merit<'a>(tree: &'a [Node], name: &[u8]) -> impl Ord + use<'a> {
+    // BOLT and the compiler append to a name, as in `f/1`, `f(*2)` and `f.llvm.7`.
+    let mut ends =
+        (0..=name.len()).filter(|&end| name.get(end).is_none_or(|byte| b"/(.".contains(byte)));
+    let is_own = |root: &Node| ends.any(|end| Guid::of(&name[..end]) == root.descriptor.guid);
+    (tree.first().is_some_and(is_own), tree.len(), tree)
 }

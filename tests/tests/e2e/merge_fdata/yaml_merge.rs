@@ -108,7 +108,20 @@ fn probes_that_cannot_stay_are_reported() {
     let [small, large] =
         ["{}, { g: 1 }", "{}, { g: 1 }, { cs: 2 }"].map(|tree| with_probes("f", tree, TABLE));
     let run = merge("", &[&small, &large]);
-    assert_eq!(run.warns(&["largest inline tree", ": f"]), merge("", &[&large]).succeeds());
+    assert_eq!(run.warns(&["one inline tree", ": f"]), merge("", &[&large]).succeeds());
+}
+
+#[test]
+fn a_functions_own_tree_beats_a_larger_stray_one() {
+    let table = TABLE.replace("0xA", &profile_core::Guid::of(b"f").to_string());
+    for name in ["f", "f/a.c/1", "f.llvm.7"] {
+        let [own, stray] =
+            ["{}, { g: 1 }", "{ g: 1 }, {}, {}"].map(|tree| with_probes(name, tree, &table));
+        let expected = merge("", &[&own]).succeeds();
+        for inputs in [[&own, &stray], [&stray, &own]] {
+            assert_eq!(merge("", &inputs).warns(&["one inline tree"]), expected);
+        }
+    }
 }
 
 #[test]
@@ -140,6 +153,17 @@ fn calls_follow_functions_that_are_numbered_anew() {
     };
     let run = merge("", &[(4, 5, 1), (5, 9, 2)].map(pair));
     assert_same(&run.warns(&["numbered anew"]), &pair((1, 2, 3)));
+}
+
+#[test]
+fn new_function_ids_do_not_depend_on_the_grouping() {
+    let [a, b, c] = [("g", 8), ("g", 9), ("f", 5)].map(|(name, id)| {
+        let functions = [(name, id), ("h", id + 10)]
+            .map(|(name, id)| format!("name: {name}, fid: {id}, hash: 0x1, exec: 1, nblocks: 0"));
+        profile(&[&functions[0], &functions[1]], "")
+    });
+    let renumbered = |inputs: &[&String]| merge("", inputs).warns(&["numbered anew"]);
+    assert_eq!(renumbered(&[&renumbered(&[&a, &b]), &c]), renumbered(&[&a, &b, &c]));
 }
 
 #[test]
