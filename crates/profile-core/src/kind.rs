@@ -68,20 +68,28 @@ impl FileKind {
             {
                 FileKind::Archive
             }
-            _ => text::lines(head)
-                .map(|(_, line)| line.trim_ascii_start())
-                .find(|line| !line.starts_with(b"#"))
-                .map_or(FileKind::Unknown, FileKind::of_first_line),
+            _ => FileKind::of_text(head),
+        }
+    }
+
+    fn of_text(head: &[u8]) -> FileKind {
+        let mut lines = text::lines(head)
+            .map(|(_, line)| line.trim_ascii_start())
+            .filter(|line| !line.starts_with(b"#"));
+        match lines.next().map_or(FileKind::Unknown, FileKind::of_first_line) {
+            // A script may have put keys of its own first.
+            FileKind::Unknown if lines.any(|line| yaml_value(line) == Some(b"")) => {
+                FileKind::BoltYaml
+            }
+            kind => kind,
         }
     }
 
     fn of_first_line(line: &[u8]) -> FileKind {
         let is_number = |field: &[u8]| !field.is_empty() && field.iter().all(u8::is_ascii_digit);
-        let is_yaml_key = |key: &[u8]| {
-            matches!(
-                key.trim_with(|c| "'\" ".contains(c)),
-                b"header" | b"functions" | b"pseudo_probe_desc"
-            )
+        let is_from_perf = |word: &[u8]| {
+            word.starts_with(b"PERF_RECORD_")
+                || (word.starts_with(b"0x") && word.contains_str("/0x"))
         };
         let word = line.split_once_str(" ").map_or(line, |(word, _)| word);
         if line.rsplit_str(":").take(2).all(is_number) && line.split_str(":").count() > 2 {
@@ -89,20 +97,23 @@ impl FileKind {
         }
         match word {
             b"no_lbr" | b"boltedcollection" => FileKind::Fdata,
-            _ if line.contains_str("PERF_RECORD_") || line.contains_str("/0x") => {
-                FileKind::PerfScript
-            }
+            _ if line.split(u8::is_ascii_whitespace).any(is_from_perf) => FileKind::PerfScript,
             [b'0'..=b'5'] if word != line => FileKind::Fdata,
             [b'B' | b'F' | b'f' | b'r' | b'T' | b'R' | b'E' | b'S'] if word != line => {
                 FileKind::PreAggregated
             }
             b"---" | b"%YAML" | [b'{', ..] => FileKind::BoltYaml,
-            _ if line.split_once_str(":").is_some_and(|(key, _)| is_yaml_key(key)) => {
-                FileKind::BoltYaml
-            }
+            _ if yaml_value(line).is_some() => FileKind::BoltYaml,
             _ => FileKind::Unknown,
         }
     }
+}
+
+/// What follows the colon, if `line` has one of the top-level keys of a BOLT profile.
+fn yaml_value(line: &[u8]) -> Option<&[u8]> {
+    let (key, value) = line.split_once_str(":")?;
+    let key = key.trim_with(|c| "'\" ".contains(c));
+    matches!(key, b"header" | b"functions" | b"pseudo_probe_desc").then_some(value)
 }
 
 /// Completes "this is ...".
@@ -169,6 +180,9 @@ mod tests {
             (b"---\nheader:\n", BoltYaml),
             (b"# edited\nfunctions:\n- name: f\n", BoltYaml),
             (b"{\"header\": {", BoltYaml),
+            (b"author: me\nfunctions:\n- name: f\n", BoltYaml),
+            (b"{\"header\": {\"binary-name\": \"/build/0x1/app\"", BoltYaml),
+            (b"1 on_PERF_RECORD_MMAP/0x.c/1 4 1 f 0 0 1\n", Fdata),
             (b"B 4010 4020 7 0\n", PreAggregated),
             (b"main:1000:10\n 1: 300\n", TextSampleProfile),
             (b"header:1000:10\n", TextSampleProfile),

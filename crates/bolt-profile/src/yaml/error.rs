@@ -1,3 +1,5 @@
+//! What can be wrong with a YAML profile.
+
 use profile_core::stream::ChunkError;
 use profile_core::text::Printable;
 

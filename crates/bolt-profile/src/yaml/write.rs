@@ -274,7 +274,7 @@ impl Text<'_> {
         self
     }
 
-    /// Quotes where LLVM would, so that no name can be read as anything but a string.
+    /// Quotes where LLVM would, so that YAML 1.2 reads no name as anything but a string.
     fn string(&mut self, string: &[u8]) {
         let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-^., \t".contains(byte);
         if string.iter().all(is_plain) && !is_special(string) {

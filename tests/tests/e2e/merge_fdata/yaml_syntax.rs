@@ -108,6 +108,34 @@ fn the_key_off_may_have_become_a_boolean() {
     assert_eq!(written(&parse(&DUMPED.replace("'off'", "false"))), PLAIN);
 }
 
+/// ruamel.yaml writes every map of one key so.
+#[test]
+fn a_map_of_one_key_in_a_flow_list_needs_no_braces() {
+    let with = |probes, tree| {
+        PLAIN.replace("...", &format!("        probes: {probes}\n    inline_tree: {tree}\n..."))
+    };
+    let braces = with("[ { blk: [ 3, 4 ] }, {}, { ids: [ 1 ] } ]", "[ { g: 1 }, { cs: 5 } ]");
+    let bare = with("[blk: [3, 4], {}, ids: [1]]", "[g: 1,\n      'cs': 5]");
+    assert_eq!(tree(&bare), tree(&braces));
+    assert_eq!(parse(&bare), parse(&braces));
+}
+
+/// PyYAML writes these when it is told to quote everything.
+#[test]
+fn quoted_numbers_and_booleans_may_have_tags() {
+    let text = DUMPED
+        .replace("'off': 4", r#"!!bool "false": !!int "4""#)
+        .replace("order: false", "order: ! 'false'")
+        .replace("hash: 31", "'hash': ! '31'");
+    assert_eq!(written(&parse(&text)), PLAIN);
+}
+
+#[test]
+fn a_script_may_put_its_own_keys_first() {
+    let text = format!("author: me\n{DUMPED}...\n");
+    assert_eq!(merge("", &[text]).warns(&["'author' (a:1)"]), merge("", &[PLAIN]).succeeds());
+}
+
 #[test]
 fn what_is_not_supported_is_refused_with_its_line() {
     for (from, to, words) in [

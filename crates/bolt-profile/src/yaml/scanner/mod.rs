@@ -39,12 +39,21 @@ enum Parent {
 
 /// An open map or list.
 pub(super) struct Collection {
-    /// `None` for a key that has no value.
-    style: Option<Parent>,
+    style: Style,
     outer: Parent,
     is_begun: bool,
     /// Where it starts.
     pub(super) line: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Style {
+    /// With brackets or indentation of its own, so that it is the parent of what it holds.
+    Nested(Parent),
+    /// A map of one key in a flow list, which needs no braces: `[ cs: 5 ]`.
+    Pair,
+    /// A key that has no value.
+    Empty,
 }
 
 /// How a document ended.
@@ -83,7 +92,12 @@ impl<'a> Scanner<'a> {
     /// Opens the document's map, for a text that starts inside the value of one of its keys.
     pub(super) fn resume_document(&mut self) -> Collection {
         self.parent = Parent::BlockMap { column: 0 };
-        Collection { style: Some(self.parent), outer: Parent::Document, is_begun: true, line: 1 }
+        Collection {
+            style: Style::Nested(self.parent),
+            outer: Parent::Document,
+            is_begun: true,
+            line: 1,
+        }
     }
 
     /// Checks that nothing follows the document's map.
@@ -95,7 +109,7 @@ impl<'a> Scanner<'a> {
             self.skip_space()?;
         }
         match self.rest() {
-            [] if has_marker || root.style == Some(Parent::Flow) => Ok(Ending::Closed),
+            [] if has_marker || root.style == Style::Nested(Parent::Flow) => Ok(Ending::Closed),
             [] => Ok(Ending::Open),
             _ if has_marker || self.is_at_marker(b"---") => Err(self.error(Error::SecondDocument)),
             _ => Err(self.unexpected("the end of the profile")),
@@ -113,7 +127,10 @@ impl<'a> Scanner<'a> {
         let shares_line_with_key =
             self.line == line && matches!(self.parent, Parent::BlockMap { .. });
         if self.is_at_value() && self.parent != Parent::Flow && !shares_line_with_key {
-            return Ok(self.open(Some(Parent::BlockMap { column: self.column() })));
+            return Ok(self.open(Style::Nested(Parent::BlockMap { column: self.column() })));
+        }
+        if self.parent == Parent::Flow && self.is_at_key() {
+            return Ok(self.open(Style::Pair));
         }
         self.null("a map")
     }
@@ -126,7 +143,7 @@ impl<'a> Scanner<'a> {
             return Ok(self.open_flow());
         }
         if self.is_at_block_list() {
-            return Ok(self.open(Some(Parent::BlockList { column: self.column() })));
+            return Ok(self.open(Style::Nested(Parent::BlockList { column: self.column() })));
         }
         self.null("a list")
     }
@@ -180,7 +197,13 @@ impl<'a> Scanner<'a> {
             self.position = self.text.len() - rest.len() + usize::from(quote.is_some());
             return Ok(value);
         }
-        Err(self.unexpected(expected))
+        self.tagged_number(expected)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn tagged_number<T: TryFrom<u64>>(&mut self, expected: &'static str) -> Result<T> {
+        if self.skip_scalar_tag() { self.number() } else { Err(self.unexpected(expected)) }
     }
 
     /// A scalar of any style. A key without a value has the empty string.
@@ -225,7 +248,7 @@ impl<'a> Scanner<'a> {
         let before = (self.position, self.line, self.line_start);
         self.skip_space()?;
         let is_list = self.is_at_block_list() || (self.is_at_value() && self.peek() == b'[');
-        let is_map = !is_list && self.is_at_value() && (self.peek() == b'{' || self.key().is_ok());
+        let is_map = !is_list && self.is_at_value() && (self.peek() == b'{' || self.is_at_key());
         (self.position, self.line, self.line_start) = before;
         if is_list {
             let mut list = self.list()?;
@@ -268,16 +291,18 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline]
-    fn open(&mut self, style: Option<Parent>) -> Collection {
+    fn open(&mut self, style: Style) -> Collection {
         let outer = self.parent;
-        self.parent = style.unwrap_or(outer);
+        if let Style::Nested(parent) = style {
+            self.parent = parent;
+        }
         Collection { style, outer, is_begun: false, line: self.line }
     }
 
     #[inline]
     fn open_flow(&mut self) -> Collection {
         self.position += 1;
-        self.open(Some(Parent::Flow))
+        self.open(Style::Nested(Parent::Flow))
     }
 
     /// An empty collection, if no value is here or the value is `null`.
@@ -289,7 +314,7 @@ impl<'a> Scanner<'a> {
         if self.is_at_value() {
             self.word(expected, |word| matches!(word, b"~" | b"null").then_some(()))?;
         }
-        Ok(self.open(None))
+        Ok(self.open(Style::Empty))
     }
 
     /// Moves to the collection's next entry, and says whether there is one.
@@ -299,7 +324,7 @@ impl<'a> Scanner<'a> {
         let line = self.line;
         self.skip_space()?;
         match collection.style {
-            Some(Parent::Flow) => {
+            Style::Nested(Parent::Flow) => {
                 if is_begun && self.peek() == b',' {
                     self.position += 1;
                     self.skip_space()?;
@@ -314,7 +339,9 @@ impl<'a> Scanner<'a> {
                 self.position += usize::from(is_closed);
                 Ok(!is_closed)
             }
-            Some(Parent::BlockMap { column } | Parent::BlockList { column }) if is_begun => {
+            Style::Nested(Parent::BlockMap { column } | Parent::BlockList { column })
+                if is_begun =>
+            {
                 if self.is_at_end_of_document() {
                     return Ok(false);
                 }
@@ -326,7 +353,8 @@ impl<'a> Scanner<'a> {
                 }
                 Ok(self.column() == column)
             }
-            style => Ok(style.is_some()),
+            Style::Nested(_) | Style::Pair => Ok(!is_begun),
+            Style::Empty => Ok(false),
         }
     }
 }

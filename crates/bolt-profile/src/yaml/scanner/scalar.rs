@@ -41,8 +41,27 @@ impl<'a> Scanner<'a> {
         Ok(key)
     }
 
+    /// Whether a key and its colon come next.
+    #[cold]
+    pub(super) fn is_at_key(&mut self) -> bool {
+        let before = (self.position, self.line, self.line_start);
+        let is_key = self.key().is_ok();
+        (self.position, self.line, self.line_start) = before;
+        is_key
+    }
+
+    /// A library that is told to quote everything marks what is not a string, as in `!!int "5"`.
+    /// The schema already says so. Passes such a tag, and says whether there was one.
+    pub(super) fn skip_scalar_tag(&mut self) -> bool {
+        let tags = [&b"! "[..], b"!!int ", b"!!bool "];
+        let is_here =
+            |tag: &&[u8]| matches!(self.rest().strip_prefix(*tag), Some([b'"' | b'\'', ..]));
+        tags.into_iter().find(is_here).inspect(|tag| self.position += tag.len()).is_some()
+    }
+
     #[cold]
     fn unusual_key(&mut self) -> Result<&'a [u8]> {
+        self.skip_scalar_tag();
         let (start, line) = (self.position, self.line);
         if !matches!(self.peek(), b'"' | b'\'') {
             return if self.is_at_plain() {
@@ -59,6 +78,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub(super) fn scalar(&mut self) -> Result<Cow<'a, [u8]>> {
+        self.skip_scalar_tag();
         if matches!(self.peek(), b'"' | b'\'') {
             return self.quoted().map(Cow::Owned);
         }
