@@ -26,7 +26,10 @@ pub fn note(message: impl Display) {
 
 /// A path as messages show it.
 pub fn display_path(path: &Path) -> String {
-    Printable(path.as_os_str().as_bytes()).to_string()
+    match path.as_os_str().as_bytes() {
+        b"" => "''".into(),
+        path => Printable(path).to_string(),
+    }
 }
 
 /// Prints `error`, and returns the exit status for it.

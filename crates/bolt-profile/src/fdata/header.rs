@@ -6,6 +6,8 @@ use std::io::Read;
 
 use profile_core::stream::{ChunkError, Chunker};
 
+use super::read::has_lone_return;
+
 /// How a profile was taken. Profiles of different modes do not mix.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mode {
@@ -59,7 +61,7 @@ impl Header {
         let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
         match words.next() {
             Some(b"boltedcollection") if words.next().is_none() => self.mode.bolted = true,
-            Some(b"no_lbr") if !line.contains(&0) => {
+            Some(b"no_lbr") if !line.contains(&0) && !has_lone_return(line) => {
                 self.no_lbr_first |= !self.mode.bolted;
                 self.mode.no_lbr = true;
                 self.events.extend(words.map(Box::from));

@@ -28,6 +28,9 @@ pub enum Damage {
     /// What a crash leaves where data was not yet on disk.
     #[error("the line holds NUL bytes")]
     Nul,
+    /// Several lines look like one.
+    #[error("lines end in a carriage return alone, where LF or CRLF is needed")]
+    LoneReturn,
     /// Profiles of different modes were joined into one file.
     #[error("this header line does not fit the start of the file, which is {0}")]
     MisplacedHeader(Mode),
@@ -136,6 +139,7 @@ impl<'a> Records<'a> {
         let (before, after) = line.split_at(position);
         let (field, found) = match after.trim_ascii() {
             _ if line.contains(&0) => return Err(Damage::Nul),
+            _ if has_lone_return(line) => return Err(Damage::LoneReturn),
             [] => return Err(Damage::Cut(wanted.name())),
             found if matches!(before, [] | [.., b' ']) || after[0] <= b' ' => (wanted, found),
             // The field before went on past its value.
@@ -158,6 +162,11 @@ impl<'a> Iterator for Records<'a> {
         }
         found.map(Ok)
     }
+}
+
+/// Whether `line` goes on after a carriage return.
+pub(super) fn has_lone_return(line: &[u8]) -> bool {
+    line.trim_ascii().contains(&b'\r')
 }
 
 fn first_line(text: &[u8]) -> &[u8] {

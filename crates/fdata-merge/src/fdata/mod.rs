@@ -45,6 +45,9 @@ pub enum Error {
         /// Its mode.
         other_mode: Mode,
     },
+    /// Passing over the damaged lines left nothing.
+    #[error("no input has a valid record; the first damaged line is {0}")]
+    NoRecords(Located<Damage>),
 }
 
 /// What the user should know about a merge that succeeded.
@@ -72,15 +75,23 @@ pub fn merge(
 ) -> Result<Merged, InputError<Error>> {
     let merge = Merge { inputs, options, totals: Totals::new(), findings: Mutex::default() };
     let new_collector = || merge.totals.collector();
-    timing::phase("read and add up", || {
+    let read = timing::phase("read and add up", || {
         stream::parse_all(inputs.count(), new_collector, |id| merge.open(id))
-    })?;
+    });
+    // Only now is it certain which inputs are the first of their modes.
+    if matches!(read, Ok(()) | Err(InputError { error: Error::MixedModes { .. }, .. })) {
+        merge.check_modes(InputId(inputs.count()))?;
+    }
+    read?;
 
-    let Findings { header, mut skipped } = merge.findings.into_inner();
-    let mut header = header.map(|(_, header)| header).unwrap_or_default();
+    let Findings { header, mut skipped, has_records, .. } = merge.findings.into_inner();
+    let mut header = header.unwrap_or_default();
     header.no_lbr_first |= options.no_lbr_first;
     skipped.sort_unstable_by_key(|&(input, _)| input);
     let mut warnings: Vec<_> = skipped.into_iter().map(|(_, warning)| warning).collect();
+    if !has_records && let Some(Warning::Skipped { input, first, .. }) = warnings.first() {
+        return Err(InputError::new(input, Error::NoRecords(first.clone())));
+    }
     Ok(timing::phase("sort", || {
         let (functions, saturated) = merge.totals.finish();
         warnings.extend(saturated.then_some(Warning::Saturated));
@@ -97,8 +108,11 @@ struct Merge<'a, I: ?Sized> {
 
 #[derive(Default)]
 struct Findings {
-    /// The headers so far in one, with the input that was opened first.
-    header: Option<(InputId, Header)>,
+    /// The headers so far in one.
+    header: Option<Header>,
+    /// Each mode once, with the first input so far that has it; in the order of those inputs.
+    modes: Vec<(InputId, Mode)>,
+    has_records: bool,
     skipped: Vec<(InputId, Warning)>,
 }
 
@@ -117,25 +131,37 @@ impl<I: Inputs + ?Sized> Merge<'_, I> {
             return Ok(None);
         };
         let parser = InputParser { merge: self, id, mode: header.mode, header_lines };
-        self.add_header(id, header)?;
+        // Without header lines it is a branch profile only once it has shown a record. It may as
+        // well be what a crash left of a profile of any mode.
+        if header.mode != Mode::default() {
+            self.add_header(id, header)?;
+        }
         Ok(Some((chunker, parser)))
     }
 
     fn add_header(&self, id: InputId, header: Header) -> Result<(), InputError<Error>> {
         let mut findings = self.findings.lock();
-        let (first, merged) = findings.header.get_or_insert_with(|| (id, header.clone()));
-        if merged.mode != header.mode {
-            let mut pair = [(*first, merged.mode), (id, header.mode)];
-            pair.sort_by_key(|&(id, _)| id);
-            let [(other, other_mode), (later, mode)] = pair;
-            return Err(self.inputs.error(
-                later,
-                Error::MixedModes { mode, other: self.inputs.name(other), other_mode },
-            ));
+        match findings.modes.iter_mut().find(|(_, mode)| *mode == header.mode) {
+            Some((first, _)) => *first = id.min(*first),
+            None => findings.modes.push((id, header.mode)),
         }
+        findings.modes.sort_unstable_by_key(|&(first, _)| first);
+        let merged = findings.header.get_or_insert_with(|| header.clone());
         merged.no_lbr_first &= header.no_lbr_first;
         merged.events.extend(header.events);
-        Ok(())
+        drop(findings);
+        self.check_modes(id)
+    }
+
+    /// Fails if the inputs up to `last` are known to differ in mode.
+    fn check_modes(&self, last: InputId) -> Result<(), InputError<Error>> {
+        match self.findings.lock().modes[..] {
+            [(first, other_mode), (input, mode), ..] if input <= last => {
+                let other = self.inputs.name(first);
+                Err(self.inputs.error(input, Error::MixedModes { mode, other, other_mode }))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -146,9 +172,10 @@ struct InputParser<'a, I: ?Sized> {
     header_lines: u64,
 }
 
-/// What a stretch of lines holds beside its records.
+/// What is noted of a stretch of lines, once its records are in the totals.
 #[derive(Default)]
 struct Remarks {
+    has_records: bool,
     lines: u64,
     damaged: u64,
     /// With its line number within the stretch.
@@ -169,6 +196,7 @@ impl<'a, I: Inputs + ?Sized> stream::Parser for InputParser<'a, I> {
             remarks.damaged += 1;
             remarks.first_damage.get_or_insert((records.lines(), damage));
         }
+        remarks.has_records = !collector.is_empty();
         collector.deliver(self.merge.inputs.weight(self.id));
         Remarks { lines: records.lines(), events: records.into_events(), ..remarks }
     }
@@ -187,6 +215,10 @@ impl<'a, I: Inputs + ?Sized> stream::Parser for InputParser<'a, I> {
             }
             tally.first_damage.get_or_insert((lines_before + line, damage));
         }
+        if part.has_records && !tally.has_records && self.mode == Mode::default() {
+            self.merge.add_header(self.id, Header::default())?;
+        }
+        tally.has_records |= part.has_records;
         tally.lines += part.lines;
         tally.damaged += part.damaged;
         tally.events.extend(part.events);
@@ -195,7 +227,8 @@ impl<'a, I: Inputs + ?Sized> stream::Parser for InputParser<'a, I> {
 
     fn finish(&self, _: &mut Collector<'a>, tally: Remarks) -> Result<(), Self::Error> {
         let mut findings = self.merge.findings.lock();
-        if let Some((_, header)) = &mut findings.header {
+        findings.has_records |= tally.has_records;
+        if let Some(header) = &mut findings.header {
             header.events.extend(tally.events);
         }
         if let Some((line, damage)) = tally.first_damage {

@@ -174,6 +174,11 @@ impl Collector<'_> {
         )
     }
 
+    /// Whether nothing was collected since the last delivery.
+    pub(super) fn is_empty(&self) -> bool {
+        self.outboxes.iter().all(|outbox| outbox.runs.is_empty())
+    }
+
     /// Hands on what was collected, times `weight`, and adds up this thread's own shard.
     pub(super) fn deliver(&mut self, weight: Weight) {
         if weight != UNWEIGHTED {

@@ -9,7 +9,6 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use fdata_merge::{fdata, yaml};
-use profile_core::FileKind;
 use tool_cli::{InputList, Output, warn};
 
 use crate::args::Args;
@@ -45,7 +44,7 @@ fn main() -> ExitCode {
 }
 
 fn merge(profiles: &Profiles<'_>, args: &Args) -> anyhow::Result<Merged> {
-    if profiles.kind == FileKind::BoltYaml {
+    if profiles.are_yaml() {
         return yaml::merge(profiles, args.on_conflict()).map(Merged::Yaml).map_err(|error| {
             match error.error {
                 yaml::Error::Conflict { .. } => {

@@ -84,6 +84,29 @@ fn damage_is_an_error_or_is_counted_per_file() {
 }
 
 #[test]
+fn a_file_without_header_or_record_has_no_mode() {
+    let (samples, lost) = ("no_lbr\n1 f 4 1\n", "\0\0\0\0");
+    merge("", &[samples, lost]).fails(1, &["b:1: ", "NUL"]);
+    for inputs in [[samples, lost], [lost, samples]] {
+        assert_eq!(merge("--skip-damaged", &inputs).warns(&["1 damaged line"]), samples);
+    }
+    merge("--skip-damaged", &[samples, "x\n1 f 4 1 g 0 0 1\n"]).fails(1, &["b: ", "but a is"]);
+}
+
+#[test]
+fn skipping_must_leave_a_record() {
+    merge("--skip-damaged", &["notes\n", "1 f\n"]).fails(1, &["a: no input has a valid record"]);
+    merge("--skip-damaged", &["notes\n", "---\n"]).fails(1, &["but a is a file of an unknown"]);
+}
+
+#[test]
+fn a_carriage_return_alone_ends_no_line() {
+    for text in ["no_lbr cycles\r1 f 4 1\r", "1 f 4 1 g 0 0 1\r1 f 8 1 g 0 0 1\r"] {
+        merge("", &[text]).fails(1, &["a:1: ", "carriage return"]);
+    }
+}
+
+#[test]
 fn line_numbers_hold_across_chunks() {
     let text = "1 f 4 1 g 0 0 1\n".repeat(100_000) + "1 f\n";
     merge("-j3", &[text]).fails(1, &["a:100001: "]);
@@ -93,6 +116,7 @@ fn line_numbers_hold_across_chunks() {
 fn commas_part_inputs_unless_a_file_has_that_name() {
     let sandbox = Sandbox::with(&[("a", "no_lbr\n1 f 4 1\n"), ("x,y", "no_lbr\n1 f 4 10\n")]);
     assert_eq!(sandbox.run("merge-fdata -q a,a x,y").succeeds(), "no_lbr\n1 f 4 12\n");
+    sandbox.run("merge-fdata a,").fails(1, &["'': No such file"]);
 }
 
 #[test]

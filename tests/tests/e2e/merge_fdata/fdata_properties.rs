@@ -109,7 +109,7 @@ proptest! {
             bytes[at % len] = byte;
         }
         let lenient = Options { skip_damaged: true, ..Options::default() };
-        let out = merged(&[bytes.clone()], lenient).unwrap();
+        let out = merged(&[bytes.clone()], lenient).unwrap_or_default();
         prop_assert_eq!(merged(std::slice::from_ref(&out), Options::default()), Some(out.clone()));
         prop_assert!(lines <= 2 * changes.len() || !out.is_empty());
         prop_assert!(merged(&[bytes], Options::default()).is_none_or(|strict| strict == out));
