@@ -7,6 +7,19 @@
 //!   memory, and [`write_in_order`] formats output in parallel.
 //!
 //! Parallel work runs on the current rayon pool.
+//!
+//! ```
+//! use profile_core::count::Adder;
+//! use profile_core::{Located, digits, text};
+//!
+//! let (mut adder, mut total) = (Adder::<100>::default(), 0);
+//! for (number, line) in text::lines(b"60\r\n\r\n70") {
+//!     let (count, _) = digits::decimal(line).ok_or(Located::<&str>::at_line(number, "no count"))?;
+//!     adder.add(&mut total, count);
+//! }
+//! assert_eq!((total, adder.saturated()), (100, true));
+//! # Ok::<(), Located<&str>>(())
+//! ```
 
 pub mod count;
 mod cursor;

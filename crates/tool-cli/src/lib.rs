@@ -3,6 +3,26 @@
 //! A tool's `main` hands [`run`] a function of its clap arguments. That function reads through
 //! [`Source`] (one file) or [`InputList`] (the inputs of a merge), writes through [`Output`], and
 //! speaks through [`warn`] and the error that it returns.
+//!
+//! ```
+//! use std::process::ExitCode;
+//!
+//! use tool_cli::Output;
+//!
+//! #[derive(clap::Parser)]
+//! #[command(name = "greet")]
+//! struct Args {
+//!     #[arg(short, long)]
+//!     output: Option<std::path::PathBuf>,
+//! }
+//!
+//! fn main() -> ExitCode {
+//!     tool_cli::run(|args: Args| {
+//!         Output::new(args.output.as_deref())?.write(|out| out.write_all(b"hello\n"))?;
+//!         Ok(ExitCode::SUCCESS)
+//!     })
+//! }
+//! ```
 
 mod args;
 #[cfg(feature = "demangle")]
@@ -27,6 +47,10 @@ pub use crate::input::DebugFiles;
 pub use crate::input::{Contents, InputArgs, InputList, Source, wrong_kind};
 pub use crate::output::{Output, Staged, Writer};
 pub use crate::report::{UsageError, display_path, note, warn};
+
+/// Unless there are more cores. Idle threads search each other's queues, so thousands of them
+/// would take minutes to do nothing.
+const MAX_THREADS: usize = 256;
 
 /// Parses the command line, runs `tool` on a pool of threads, and reports how it went.
 ///
@@ -71,9 +95,10 @@ fn run_timed(
     } else if common.time {
         timing::enable(timing::Detail::Totals);
     }
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let threads = match common.threads {
-        0 => std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
-        threads => usize::from(threads),
+        0 => cores,
+        threads => usize::from(threads).min(cores.max(MAX_THREADS)),
     };
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads)

@@ -46,7 +46,7 @@ pub(crate) fn parse<A: FromArgMatches>(
     time_alias: Option<&'static str>,
     arguments: impl IntoIterator<Item = OsString>,
 ) -> anyhow::Result<Request<A>> {
-    let arguments = respell(response_file::expand(arguments)?);
+    let arguments = without_generic_options(respell(response_file::expand(arguments)?));
     let (about, long_about) = (tool.get_about().cloned(), tool.get_long_about().cloned());
     let mut documented = CommonArgs::augment_args(tool).args_override_self(true);
     if let Some(alias) = time_alias {
@@ -100,6 +100,23 @@ fn respell(mut arguments: Vec<OsString>) -> Vec<OsString> {
         *argument = OsString::from_vec(respelled);
     }
     arguments
+}
+
+/// Every LLVM tool takes these. Some ask for help, and the others change no result.
+fn without_generic_options(arguments: Vec<OsString>) -> Vec<OsString> {
+    let mut is_past_options = false;
+    let replace = |argument: OsString| {
+        is_past_options |= argument == "--";
+        match argument.as_bytes().split(|&byte| byte == b'=').next() {
+            _ if is_past_options => Some(argument),
+            Some(b"--help-hidden" | b"--help-list" | b"--help-list-hidden") => {
+                Some("--help".into())
+            }
+            Some(b"--color" | b"--print-options" | b"--print-all-options") => None,
+            _ => Some(argument),
+        }
+    };
+    arguments.into_iter().filter_map(replace).collect()
 }
 
 /// Lets every switch take LLVM's `=true`, `=false`, `=1` and `=0`.
@@ -166,6 +183,7 @@ mod tests {
             "-output=x",
             "-o y --output x",
             "-j2 -o x",
+            "-color=false --print-options -o x",
         ] {
             assert_eq!(
                 parsed(line),
@@ -178,7 +196,10 @@ mod tests {
         {
             assert_eq!(parsed(line).quiet, quiet, "{line}");
         }
-        assert_eq!(parsed("-q true - -- -quiet").inputs, ["true", "-", "-quiet"]);
+        assert_eq!(
+            parsed("-q true - -- -quiet --color").inputs,
+            ["true", "-", "-quiet", "--color"]
+        );
     }
 
     #[test]
@@ -190,7 +211,7 @@ mod tests {
 
     #[test]
     fn help_is_the_tools_own() {
-        let Request::Print(help) = request("-help").unwrap() else { panic!("no help") };
+        let Request::Print(help) = request("-help-hidden").unwrap() else { panic!("no help") };
         let help = String::from_utf8(help).unwrap();
         assert!(
             help.starts_with("Does one thing")

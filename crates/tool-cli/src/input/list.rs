@@ -15,6 +15,7 @@ use walkdir::WalkDir;
 
 use super::progress::Progress;
 use super::source::is_stdin;
+use crate::output::is_unfinished;
 use crate::{Output, Source, UsageError, display_path, warn, wrong_kind};
 
 /// The ways to name the inputs of a merge.
@@ -66,7 +67,7 @@ impl InputList {
             total = total.zip(size).map(|(total, size)| total.saturating_add(size));
             files.push(Entry { path, weight });
         };
-        let mut special = Vec::new();
+        let (mut special, mut unfinished) = (Vec::new(), Vec::new());
         for Entry { path, weight } in &named {
             let file = if is_stdin(path) {
                 None
@@ -79,6 +80,11 @@ impl InputList {
             }
             for found in WalkDir::new(path).follow_links(true).sort_by_file_name() {
                 let found = found.map_err(walk_error)?;
+                // It can look like a whole profile, and would count its runs a second time.
+                if is_unfinished(found.path()) {
+                    unfinished.push(display_path(found.path()));
+                    continue;
+                }
                 let file =
                     fs::metadata(found.path()).with_context(|| display_path(found.path()))?;
                 if output.is_same_file(&file) {
@@ -98,8 +104,12 @@ impl InputList {
                 }
             }
         }
-        if !special.is_empty() {
-            warn(format_args!("skipped what is not a regular file: {}", text::first_few(special)));
+        for (what, paths) in
+            [("what is not a regular file", special), ("unfinished output", unfinished)]
+        {
+            if !paths.is_empty() {
+                warn(format_args!("skipped {what}: {}", text::first_few(paths)));
+            }
         }
         Ok(InputList {
             files,

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 /// Runs shorter than this show nothing.
 const DELAY: Duration = Duration::from_millis(700);
@@ -44,16 +44,18 @@ impl Progress {
     }
 
     fn new_bar(&self, done: u64) -> ProgressBar {
-        let (bar, template) = match self.total {
-            Some(total) => {
-                (ProgressBar::new(total), "{wide_bar} {bytes} of {total_bytes}, {eta} left")
-            }
-            None => (ProgressBar::no_length(), "{bytes} read, {bytes_per_sec}"),
+        let template = match self.total {
+            Some(_) => "{wide_bar} {bytes} of {total_bytes}, {eta} left",
+            None => "{bytes} read, {bytes_per_sec}",
         };
         let style = ProgressStyle::with_template(template).expect("the templates above are valid");
+        let bar = ProgressBar::with_draw_target(self.total, ProgressDrawTarget::hidden());
         let bar = bar.with_style(style).with_position(done);
         // The bytes read before the bar appeared must not count as its first instant's speed.
+        // The estimate learns of them at a tick, which is not drawn.
+        bar.tick();
         bar.reset_eta();
+        bar.set_draw_target(ProgressDrawTarget::stderr());
         bar
     }
 }

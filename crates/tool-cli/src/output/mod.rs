@@ -14,6 +14,9 @@ use tempfile::NamedTempFile;
 use self::signals::RemoveOnSignal;
 use crate::{UsageError, display_path};
 
+/// How the name of an unfinished result starts and ends.
+const TEMPORARY: (&str, &str) = (".pgokit-", ".tmp");
+
 /// What a result is written to. It is buffered.
 pub type Writer<'a> = dyn Write + Send + 'a;
 
@@ -50,10 +53,10 @@ impl Output {
             return Ok(Output::stdout());
         };
         let name = display_path(path);
+        if path.is_dir() || name.ends_with('/') {
+            bail!("{name}: this is a directory; the output must be a file");
+        }
         let existing = match fs::metadata(path) {
-            Ok(file) if file.is_dir() => {
-                bail!("{name}: this is a directory; the output must be a file")
-            }
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             other => Some(other.with_context(|| name.clone())?),
         };
@@ -166,16 +169,24 @@ fn follow_links(path: &Path) -> Option<PathBuf> {
     None
 }
 
+/// Whether `path` is a result that another run is writing, or that a killed one left behind.
+pub(crate) fn is_unfinished(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str());
+    name.is_some_and(|name| name.starts_with(TEMPORARY.0) && name.ends_with(TEMPORARY.1))
+}
+
 fn temporary_beside(path: &Path) -> io::Result<(NamedTempFile, RemoveOnSignal)> {
     let directory =
         path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut cleanup = None;
-    let temporary =
-        tempfile::Builder::new().prefix(".pgokit-").suffix(".tmp").make_in(directory, |path| {
+    let temporary = tempfile::Builder::new().prefix(TEMPORARY.0).suffix(TEMPORARY.1).make_in(
+        directory,
+        |path| {
             drop(cleanup.take());
             cleanup = Some(RemoveOnSignal::new(path)?);
             // Unlike tempfile's own files, this gets the mode of an ordinary new file.
             File::create_new(path)
-        })?;
+        },
+    )?;
     Ok((temporary, cleanup.expect("the file was made by the closure above")))
 }

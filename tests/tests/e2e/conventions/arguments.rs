@@ -40,6 +40,11 @@ fn a_response_file_holds_arguments() {
 }
 
 #[test]
+fn any_number_of_threads_may_be_asked_for() {
+    assert_eq!(sandbox().run("merge-fdata -j 65535 a").succeeds(), times(1));
+}
+
+#[test]
 fn phases_are_reported_and_traced() {
     let sandbox = sandbox();
     let run = sandbox.run("merge-fdata --time --time-trace=trace.json a");

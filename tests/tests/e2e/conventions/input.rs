@@ -18,6 +18,12 @@ fn directories_are_walked() {
 }
 
 #[test]
+fn what_a_killed_merge_left_in_a_directory_is_not_counted() {
+    let script = "mkdir d; cp a d/a; cp a d/.pgokit-x1Y2z3.tmp; merge-fdata d";
+    assert_eq!(sandbox().run(script).warns(&["unfinished output", "x1Y2z3"]), times(1));
+}
+
+#[test]
 fn lists_hold_files_and_weights() {
     let script =
         r"cp a b,c; printf '\357\273\277# runs\r\na\r\n\r\n10,a \r\nb,c' | merge-fdata -f -";

@@ -28,6 +28,13 @@ fn a_directory_that_holds_the_output_needs_a_decision() {
 }
 
 #[test]
+fn a_directory_is_no_output() {
+    for name in [".", "new/"] {
+        sandbox().run(&format!("merge-fdata a -o {name}")).fails(1, &["must be a file"]);
+    }
+}
+
+#[test]
 fn modes_are_those_of_an_ordinary_file() {
     let sandbox = sandbox();
     let script = "umask 027; merge-fdata a -o new; cp a old; chmod 604 old; merge-fdata a -o old";
