@@ -54,14 +54,16 @@ fn check_recording(open: impl Fn() -> io::Result<Recording> + Sync) {
     }
     if let Some(text) = open().ok().and_then(dump) {
         let again = dump(Recording::script(Cursor::new(text.clone()))).unwrap();
-        assert_same(&branch_lines(&again), &branch_lines(&text));
+        assert_same(&branches(&again), &branches(&text));
     }
 }
 
-/// A script leaves open where samples without branches begin and end, so those may change.
-fn branch_lines(text: &[u8]) -> Vec<u8> {
-    let lines = text.split_inclusive(|&byte| byte == b'\n');
-    lines.filter(|line| line.ends_with(b"/-/-/-/0 \n")).flatten().copied().collect()
+/// A script may leave open whether a lone number is a pid or an ip, so only branches must stay.
+fn branches(text: &[u8]) -> Vec<u8> {
+    let is_sample = |line: &&[u8]| !line.windows(5).any(|word| word == b"PERF_");
+    let samples = text.split(|&byte| byte == b'\n').filter(is_sample);
+    let fields = samples.flat_map(|line| line.split(|&byte| byte == b' '));
+    fields.filter(|field| field.starts_with(b"0x")).flatten().copied().collect()
 }
 
 pub fn perf_script(data: &[u8]) {
