@@ -26,6 +26,7 @@ jobs:
       - uses: actions/checkout@v5
       - run: cargo fmt --all --check
       - run: cargo clippy --workspace --all-targets --locked -- -D warnings
+      - run: cargo clippy --manifest-path tests/fuzz/Cargo.toml -- -D warnings
       - run: cargo doc --workspace --no-deps --locked
         env:
           RUSTDOCFLAGS: -D warnings

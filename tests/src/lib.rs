@@ -20,16 +20,16 @@ pub fn project_root() -> &'static Path {
 /// Cargo builds a package's executables only for that package's own tests, so build them here.
 static TOOL_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut build = Command::new(env!("CARGO"));
-    build
-        .args(["build", "--workspace", "--bins", "--message-format=json"])
-        .current_dir(project_root());
+    // Naming a test gives the dependencies the features that they were just built with.
+    build.args(["build", "--workspace", "--bins", "--test=e2e", "--message-format=json"]);
+    build.current_dir(project_root());
     let output = build.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let messages =
         serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
-    let mut executables =
-        messages.filter_map(|message| message.unwrap()["executable"].as_str().map(PathBuf::from));
-    executables.next().unwrap().parent().unwrap().to_owned()
+    let mut tools =
+        messages.map(Result::unwrap).filter(|built| built["target"]["kind"][0] == "bin");
+    Path::new(tools.next().unwrap()["executable"].as_str().unwrap()).parent().unwrap().to_owned()
 });
 
 /// A temporary directory in which shell commands find the tools on their `PATH`.
