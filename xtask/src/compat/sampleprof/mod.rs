@@ -31,8 +31,8 @@ const PRELUDE: &str = r#"
     same() { say "$@"; theirs "$@" >their.out; ours "$@" | diff their.out -; }
     # The entries of the last section, the metadata, are in no order.
     before_metadata() {
-        sampleprof show --show-sec-info-only $1 >sections
-        head -c $(sed -nE 's/FunctionMetadata - Offset: ([0-9]+),.*/\1/p' sections) $1
+        sampleprof show --show-sec-info-only $1 >$1.sections
+        head -c $(sed -nE 's/FunctionMetadata - Offset: ([0-9]+),.*/\1/p' $1.sections) $1
     }
     printf '%s\n' main zeta alpha >symbols
     printf '%s\n' 'f g' 'leaf twig' 'f h' >renamings
