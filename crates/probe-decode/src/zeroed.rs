@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
+use profile_core::{HUGE_PAGE, wish_for_huge_pages};
 
 /// An array of zeroes that costs nothing until it is written.
 ///
@@ -20,17 +21,12 @@ pub(crate) struct Zeroed<T> {
 
 impl<T: Pod> Zeroed<T> {
     pub(crate) fn new(len: usize) -> io::Result<Zeroed<T>> {
-        const HUGE_PAGE: usize = 2 << 20;
         let size = len.checked_mul(size_of::<T>()).ok_or(io::ErrorKind::OutOfMemory)?;
         // Linux aligns a mapping for huge pages only if its size is a multiple of theirs.
         let is_huge = size >= HUGE_PAGE / 2;
-        let pages =
+        let mut pages =
             MmapMut::map_anon(if is_huge { size.next_multiple_of(HUGE_PAGE) } else { size })?;
-        #[cfg(target_os = "linux")]
-        if is_huge {
-            // It is only a wish.
-            let _ = pages.advise(memmap2::Advice::HugePage);
-        }
+        wish_for_huge_pages(&mut pages[..]);
         Ok(Zeroed { pages, len, item: PhantomData })
     }
 }

@@ -25,6 +25,7 @@ pub mod count;
 mod cursor;
 pub mod digits;
 mod guid;
+mod huge_pages;
 mod inputs;
 mod kind;
 pub mod names;
@@ -36,6 +37,7 @@ pub mod text;
 
 pub use cursor::{Cursor, CursorError};
 pub use guid::Guid;
+pub use huge_pages::{HUGE_PAGE, wish_for_huge_pages};
 pub use inputs::{InputId, Inputs, ReadWhole};
 pub use kind::{Compression, FileKind};
 pub use ordered::{batches, write_in_order};

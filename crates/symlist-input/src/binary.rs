@@ -2,12 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use elf_image::{FileType, Image, SymbolKind};
 use probe_decode::DescriptorSections;
+use profile_core::text::counted;
 use symbolize::{Symbolizer, symbols_outside};
 use symlist::SymbolList;
 use tool_cli::{Binary, DebugFiles, warn};
+
+const NO_DWARF: &str =
+    "it has no DWARF; build it with -g, give --debug-binary, or use --from symtab";
 
 /// How the functions of an ELF file are found.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -15,20 +19,20 @@ use tool_cli::{Binary, DebugFiles, warn};
 pub struct BinaryArgs {
     /// Where names come from [default: dwarf if there is DWARF, else symtab]
     #[arg(long, value_name = "SOURCE")]
-    pub from: Option<NameSource>,
+    from: Option<NameSource>,
 
     /// The separate debug file [default: found by build id or .gnu_debuglink]
     #[arg(long, value_name = "FILE")]
-    pub debug_binary: Option<PathBuf>,
+    pub(crate) debug_binary: Option<PathBuf>,
 
     /// The package of split DWARF [default: BINARY.dwp, else the .dwo files]
     #[arg(long, value_name = "FILE")]
-    pub dwp: Option<PathBuf>,
+    dwp: Option<PathBuf>,
 }
 
 /// A table that names functions.
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NameSource {
+enum NameSource {
     /// The function symbols of .symtab, or of .dynsym in a stripped file
     Symtab,
     /// The functions that have code, as llvm-profgen lists them
@@ -39,22 +43,22 @@ pub enum NameSource {
 
 pub(crate) fn functions(binary: &Binary, args: &BinaryArgs) -> Result<SymbolList<'static>> {
     let image = binary.image()?;
-    // An object file's DWARF means nothing before it is linked.
-    let has_dwarf =
-        image.section(".debug_info").is_some() && image.file_type() != FileType::Relocatable;
-    let files = match args.from {
-        Some(NameSource::Dwarf) => Some(DebugFiles::new(binary, args.dwp.as_deref())?),
-        None | Some(NameSource::Probes) if has_dwarf => {
-            Some(DebugFiles::new(binary, args.dwp.as_deref())?)
-        }
-        _ => None,
+    let has_dwarf = image.section(".debug_info").is_some();
+    let reads_dwarf = match args.from {
+        Some(NameSource::Symtab) => false,
+        Some(NameSource::Dwarf) => true,
+        // An object file's DWARF means nothing before it is linked.
+        None | Some(NameSource::Probes) => has_dwarf && image.file_type() != FileType::Relocatable,
     };
+    // Before its other files are looked for, since stripping leaves the links to them.
+    ensure!(has_dwarf || !reads_dwarf, "{}: {NO_DWARF}", binary.name());
+    let files = reads_dwarf.then(|| DebugFiles::new(binary, args.dwp.as_deref())).transpose()?;
     let read = || {
         let probed =
             (args.from == Some(NameSource::Probes)).then(|| from_probes(&image)).transpose()?;
         let mut list = match &files {
             Some(files) => from_dwarf(&image, files, args.from.is_none().then_some(binary.name()))?,
-            None => from_symtab(&image, binary.name())?,
+            None => from_symtab(&image, binary.name(), args.from.is_none())?,
         };
         list.unite(probed.unwrap_or_default());
         anyhow::Ok(list)
@@ -62,14 +66,26 @@ pub(crate) fn functions(binary: &Binary, args: &BinaryArgs) -> Result<SymbolList
     read().with_context(|| binary.name().to_owned())
 }
 
-fn from_symtab(image: &Image<'_>, name: &str) -> Result<SymbolList<'static>> {
+/// If this source `is_default`, the user is told when the exports are a small part of the file.
+fn from_symtab(image: &Image<'_>, name: &str, is_default: bool) -> Result<SymbolList<'static>> {
+    /// More than the start-up code and the stubs of a small library.
+    const MUCH_CODE: u64 = 16 << 10;
+
     let symbols = image.symbols()?;
     let functions = symbols.all().iter().filter(|symbol| symbol.kind == SymbolKind::Function);
-    let list = SymbolList::from_names(functions.map(|symbol| symbol.name));
-    if list.is_empty() && !image.has_symtab() {
-        warn(format_args!(
-            "{name}: it is stripped and exports no function; give its debug file with --debug-binary"
-        ));
+    let list = SymbolList::from_names(functions.clone().map(|symbol| symbol.name));
+    if !image.has_symtab() {
+        let code = image.sections().iter().filter(|section| section.is_code);
+        let code = code.map(|section| section.size).fold(0, u64::saturating_add);
+        let exported = functions.map(|symbol| symbol.size).fold(0, u64::saturating_add);
+        let is_little = code.saturating_sub(exported) > exported.max(MUCH_CODE);
+        if list.is_empty() || is_default && is_little {
+            warn(format_args!(
+                "{name}: it is stripped, and exports {} with under half of its code; \
+                 give its debug file with --debug-binary",
+                counted(list.len() as u64, "function")
+            ));
+        }
     }
     Ok(list)
 }
@@ -83,9 +99,7 @@ fn from_dwarf(
     /// More than the start-up code that every program has.
     const MANY: usize = 20;
 
-    let Some(symbolizer) = Symbolizer::new(image, files)? else {
-        bail!("it has no DWARF; build it with -g, give --debug-binary, or use --from symtab");
-    };
+    let symbolizer = Symbolizer::new(image, files)?.context(NO_DWARF)?;
     let functions = symbolizer.functions()?;
     let mut others = symbols_outside(&functions, &image.symbols()?);
     // Probes need no DWARF, so with them llvm-profgen lists these too.

@@ -20,7 +20,8 @@
 mod binary;
 mod list_file;
 mod profiled;
+mod text;
 
-pub use binary::{BinaryArgs, NameSource};
+pub use binary::BinaryArgs;
 pub use list_file::{ListFile, stored_list};
-pub use profiled::profiled;
+pub use profiled::{profiled, profiled_in_all};

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use profile_core::{FileKind, InputError, Located, text};
+use anyhow::{Context, Result};
+use profile_core::{FileKind, InputError, Located};
 use sample_profile::Container;
 use symlist::{Batch, Form, SymbolList};
 use tool_cli::{Binary, Contents, Source, wrong_kind};
 
+use crate::text::Text;
 use crate::{BinaryArgs, binary};
 
 /// An open LIST. Its names stay in the file, which is mapped where that is possible.
@@ -18,7 +19,7 @@ pub struct ListFile {
 }
 
 enum Kind {
-    Text(Contents),
+    Text(Text),
     Profile(Contents),
     Binary(Binary, BinaryArgs),
 }
@@ -37,12 +38,7 @@ impl ListFile {
             FileKind::TextSampleProfile | FileKind::Fdata | FileKind::BoltYaml => {
                 return Err(no_list(&name));
             }
-            FileKind::Unknown if is_from_nm(source.head()) => {
-                bail!(
-                    "{name}: this is the output of nm, not one name a line; give the ELF file itself"
-                )
-            }
-            FileKind::Unknown => source.into_contents().map(Kind::Text),
+            FileKind::Unknown => Ok(Kind::Text(Text::open(source, &name)?)),
             other => Err(wrong_kind(other, "a symbol list")),
         };
         Ok(ListFile { contents: contents.with_context(|| name.clone())?, name })
@@ -51,7 +47,8 @@ impl ListFile {
     /// The functions in it.
     pub fn list(&self) -> Result<SymbolList<'_>> {
         match &self.contents {
-            Kind::Text(text) => {
+            Kind::Text(Text::Gathered(list)) => Ok(list.borrowed()),
+            Kind::Text(Text::Whole(text)) => {
                 Ok(SymbolList::from_text(text).map_err(|error| self.locate(error))?)
             }
             Kind::Profile(profile) => {
@@ -66,7 +63,9 @@ impl ListFile {
     /// Adds the functions in it to `batch`.
     pub fn add_to<'a>(&'a self, batch: &mut Batch<'a>) -> Result<()> {
         match &self.contents {
-            Kind::Text(text) => batch.add_text(text).map_err(|error| self.locate(error))?,
+            Kind::Text(Text::Whole(text)) => {
+                batch.add_text(text).map_err(|error| self.locate(error))?;
+            }
             _ => batch.add(self.list()?),
         }
         Ok(())
@@ -75,7 +74,8 @@ impl ListFile {
     /// How many bytes it may keep in memory while it is open.
     pub fn size(&self) -> usize {
         match &self.contents {
-            Kind::Text(contents) | Kind::Profile(contents) => contents.len(),
+            Kind::Text(Text::Gathered(list)) => list.names().map(<[u8]>::len).sum(),
+            Kind::Text(Text::Whole(contents)) | Kind::Profile(contents) => contents.len(),
             Kind::Binary(binary, _) => binary.size(),
         }
     }
@@ -123,12 +123,4 @@ fn no_list(name: &str) -> anyhow::Error {
     anyhow::anyhow!(
         "{name}: this profile has no symbol list; profsym list --profiled gives the functions that ran"
     )
-}
-
-/// Names may hold spaces, so `0000000000401136 T main` would pass for one.
-fn is_from_nm(head: &[u8]) -> bool {
-    text::lines(head).take(100).any(|(_, line)| {
-        let digits = line.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
-        matches!((digits, &line[digits..]), (8 | 16, [b' ', kind, b' ', ..]) if kind.is_ascii_alphabetic())
-    })
 }

@@ -16,7 +16,7 @@ pub fn arrange<T: Copy + Send + Sync>(sorted: &[T]) -> Vec<T> {
 
 /// The place in sorted order of the value that is in `slot` of a table of `len` values.
 #[inline]
-pub fn rank(slot: usize, len: usize) -> usize {
+fn rank(slot: usize, len: usize) -> usize {
     let (level, last_level) = ((slot + 1).ilog2(), len.ilog2());
     let place_in_level = slot + 1 - (1 << level);
     // Were the last level full, its leaves would have the even ranks.
@@ -27,7 +27,7 @@ pub fn rank(slot: usize, len: usize) -> usize {
 
 /// The inverse of [`rank`].
 #[inline]
-pub fn slot(rank: usize, len: usize) -> usize {
+pub(crate) fn slot(rank: usize, len: usize) -> usize {
     let last_level = len.ilog2();
     let leaves = len + 1 - (1 << last_level);
     let position = rank + 1 + (rank + 1).saturating_sub(2 * leaves);
@@ -38,7 +38,7 @@ pub fn slot(rank: usize, len: usize) -> usize {
 /// The slot of the value for which `compare`, given a value, says `Equal`; as in
 /// [`slice::binary_search_by`].
 #[inline]
-pub fn search_by<T>(table: &[T], compare: impl Fn(&T) -> Ordering) -> Option<usize> {
+pub(crate) fn search_by<T>(table: &[T], compare: impl Fn(&T) -> Ordering) -> Option<usize> {
     let mut slot = 0;
     loop {
         match compare(table.get(slot)?) {

@@ -60,4 +60,9 @@ pub enum Error {
     /// A line holds a carriage return before its end.
     #[error("a carriage return inside a line; end lines with LF or CRLF")]
     CarriageReturn,
+    /// A line holds a tab between two words, as the rows of a table do.
+    #[error(
+        "a tab inside a line; take the column of names with cut, or write a name's tab as \\x09"
+    )]
+    Columns,
 }

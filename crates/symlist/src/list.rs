@@ -62,6 +62,11 @@ impl<'data> SymbolList<'data> {
         SymbolList { names: self.names.copy(), guids: self.guids }
     }
 
+    /// The same list, which borrows its names from this one.
+    pub fn borrowed(&self) -> SymbolList<'_> {
+        SymbolList { names: self.names.borrowed(), guids: self.guids.clone() }
+    }
+
     /// How many functions there are.
     pub fn len(&self) -> usize {
         self.names.len() + self.guids.len()
@@ -88,12 +93,6 @@ impl<'data> SymbolList<'data> {
         all.extend_from_slice(&self.guids);
         guids::normalize(&mut all);
         all
-    }
-
-    /// Whether the function called `name` is there, under its name or its GUID.
-    pub fn contains_name(&self, name: &[u8]) -> bool {
-        self.names.search(name).is_ok()
-            || !self.guids.is_empty() && self.guids.binary_search(&Guid::of(name)).is_ok()
     }
 
     /// Gives their names to the GUIDs whose names are in `known`.

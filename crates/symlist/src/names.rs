@@ -329,6 +329,11 @@ impl<'data> Names<'data> {
         self.copy_where(|_| true)
     }
 
+    pub(crate) fn borrowed(&self) -> Names<'_> {
+        let blocks = self.0.blocks.0.iter().map(|block| Cow::Borrowed(&**block)).collect();
+        Names(Pile { blocks: Blocks(blocks), spans: self.0.spans.clone(), ..self.0 })
+    }
+
     pub(crate) fn into_pile(self) -> Pile<'data> {
         self.0
     }

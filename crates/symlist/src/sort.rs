@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 use std::mem;
 
-use profile_core::prefetch;
+use profile_core::{prefetch, wish_for_huge_pages};
 use rayon::prelude::*;
 
 use crate::names::{Blocks, Span};
@@ -51,6 +51,7 @@ pub(crate) fn sort_distinct(blocks: &Blocks<'_>, parts: Vec<Part>) -> Vec<Span> 
     };
     let indices = (0..starts[parts.len()]).into_par_iter().with_min_len(PARALLEL_LEN);
     let mut items = Vec::with_capacity(indices.len());
+    // Faulting them in, a small page at a time, takes a fifth as long as sorting them.
     wish_for_huge_pages(items.spare_capacity_mut());
     items.par_extend(indices.map_with(0, item));
     drop(parts);
@@ -61,21 +62,6 @@ pub(crate) fn sort_distinct(blocks: &Blocks<'_>, parts: Vec<Part>) -> Vec<Span> 
     let mut spans: Vec<_> = spans.collect();
     spans.shrink_to_fit();
     spans
-}
-
-/// Faulting the items in, a small page at a time, takes a fifth as long as sorting them.
-#[allow(unsafe_code)]
-fn wish_for_huge_pages<T>(memory: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = memory.as_mut_ptr().cast::<u8>();
-    let gap = start.align_offset(HUGE_PAGE);
-    if let _len @ HUGE_PAGE.. = size_of_val(memory).saturating_sub(gap) {
-        #[cfg(target_os = "linux")]
-        // SAFETY: the range lies in `memory`, and this advice changes no byte.
-        unsafe {
-            libc::madvise(start.add(gap).cast(), _len, libc::MADV_HUGEPAGE);
-        }
-    }
 }
 
 /// Sorts a group whose names share their first `depth` bytes.

@@ -28,6 +28,7 @@ impl<'a> Symbol<'a> {
             _ if line.len() > MAX_LINE_LEN => Err(Error::LongName),
             _ if !is_plain && line.contains(&b'\r') => Err(Error::CarriageReturn),
             [] | [b'#', ..] => Ok(None),
+            _ if !is_plain && line.contains(&b'\t') => Err(Error::Columns),
             [b'0', b'x' | b'X', number @ ..] => match digits::hex(number) {
                 Some((guid, [])) if number.len() <= 16 => Ok(Some(Symbol::Guid(Guid(guid)))),
                 _ => Err(Error::BadGuid(excerpt(line))),

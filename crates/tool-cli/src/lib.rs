@@ -57,7 +57,16 @@ const MAX_THREADS: usize = 256;
 /// An error is printed as one line and gives status 1, or 2 for a [`UsageError`]. A closed pipe
 /// ends the run quietly.
 pub fn run<A: clap::Parser>(tool: impl FnOnce(A) -> anyhow::Result<ExitCode>) -> ExitCode {
-    run_tool(None, tool)
+    run_tool(None, |_| false, tool)
+}
+
+/// Like [`run`], for a tool that can answer "no" with status 1, as grep does. Where the arguments
+/// are such a question, every error gives status 2.
+pub fn run_with_questions<A: clap::Parser>(
+    is_question: fn(&A) -> bool,
+    tool: impl FnOnce(A) -> anyhow::Result<ExitCode>,
+) -> ExitCode {
+    run_tool(None, is_question, tool)
 }
 
 /// Like [`run`], for a tool whose counterpart in LLVM has another name for `--time`.
@@ -65,11 +74,12 @@ pub fn run_with_time_alias<A: clap::Parser>(
     alias: &'static str,
     tool: impl FnOnce(A) -> anyhow::Result<ExitCode>,
 ) -> ExitCode {
-    run_tool(Some(alias), tool)
+    run_tool(Some(alias), |_| false, tool)
 }
 
 fn run_tool<A: clap::Parser>(
     time_alias: Option<&'static str>,
+    is_question: fn(&A) -> bool,
     tool: impl FnOnce(A) -> anyhow::Result<ExitCode>,
 ) -> ExitCode {
     let command = A::command();
@@ -79,6 +89,10 @@ fn run_tool<A: clap::Parser>(
             Request::Print(text) => {
                 Output::stdout().write(|out| out.write_all(&text))?;
                 Ok(ExitCode::SUCCESS)
+            }
+            Request::Run(common, arguments) if is_question(&arguments) => {
+                run_timed(&common, || tool(arguments))
+                    .map_err(|error| UsageError(format!("{error:#}")).into())
             }
             Request::Run(common, arguments) => run_timed(&common, || tool(arguments)),
         });

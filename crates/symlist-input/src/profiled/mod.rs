@@ -4,29 +4,46 @@ mod bolt;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use profile_core::FileKind;
+use anyhow::{Context, Result, ensure};
+use profile_core::{FileKind, InputId, Inputs};
 use sample_profile::{Name, Profile, ReadOptions};
-use symlist::SymbolList;
-use tool_cli::{Source, warn, wrong_kind};
+use symlist::{SymbolList, Union};
+use tool_cli::{InputList, Source, warn, wrong_kind};
 
 /// The functions that have a count in the profile at `path`: their own, as inlinees, as call
 /// targets, or as callers in a context. BOLT's names become those of their symbols.
 pub fn profiled(path: &Path) -> Result<SymbolList<'static>> {
     let name = Source::name(path);
     let source = Source::open(path).with_context(|| name.clone())?;
+    in_profile((!source.is_blank()).then_some(source), &name)
+}
+
+/// Like [`profiled`], for all of `inputs`.
+pub fn profiled_in_all(inputs: InputList) -> Result<SymbolList<'static>> {
+    ensure!(inputs.count() > 0, "no profile to read: the directories hold no file");
+    let mut union = Union::default();
+    for input in (0..inputs.count()).map(InputId) {
+        let name = inputs.name(input);
+        union.add(&in_profile(inputs.open(input).with_context(|| name.clone())?, &name)?);
+    }
+    drop(inputs);
+    Ok(union.finish())
+}
+
+/// `source` is `None` for a blank file.
+fn in_profile(source: Option<Source>, name: &str) -> Result<SymbolList<'static>> {
+    let Some(source) = source else {
+        warn(format_args!("{name}: the profile is empty"));
+        return Ok(SymbolList::default());
+    };
     match source.kind() {
-        _ if source.is_blank() => {
-            warn(format_args!("{name}: the profile is empty"));
-            Ok(SymbolList::default())
-        }
         FileKind::TextSampleProfile | FileKind::BinarySampleProfile => {
             let options = ReadOptions { symbol_limit: 0, ..ReadOptions::default() };
-            Ok(in_samples(&sample_cli::read(source, &name, &options)?))
+            Ok(in_samples(&sample_cli::read(source, name, &options)?))
         }
-        FileKind::Fdata => bolt::in_fdata(source, &name),
-        FileKind::BoltYaml => bolt::in_yaml(source, &name),
-        other => Err(wrong_kind(other, "a sample or BOLT profile")).context(name),
+        FileKind::Fdata => bolt::in_fdata(source, name),
+        FileKind::BoltYaml => bolt::in_yaml(source, name),
+        other => Err(wrong_kind(other, "a sample or BOLT profile")).context(name.to_owned()),
     }
 }
 

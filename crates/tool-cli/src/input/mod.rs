@@ -32,7 +32,7 @@ pub fn wrong_kind(found: FileKind, expected: &str) -> io::Error {
         FileKind::GccCounters => "; gcov-tool takes it",
         FileKind::PerfData => "; perf2bolt and profgen --perfdata take it",
         FileKind::PerfScript => "; profgen --perfscript takes it",
-        FileKind::Elf => "; profsym and probe-dump take it",
+        FileKind::Elf => "; probe-dump takes it, and profsym as a LIST",
         FileKind::Archive => "; unpack it first",
         FileKind::Utf16Text => "; save it as UTF-8",
         FileKind::Unknown => "",

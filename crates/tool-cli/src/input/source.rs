@@ -93,6 +93,11 @@ impl Source {
             && profile_core::text::lines(self.head()).next().is_none()
     }
 
+    /// Whether it is a pipe or is compressed, so that [`Source::into_contents`] cannot map it.
+    pub fn is_stream(&self) -> bool {
+        self.mappable.is_none()
+    }
+
     /// All the bytes of a source that was not read from: mapped where possible, else read.
     #[allow(unsafe_code)]
     pub fn into_contents(mut self) -> io::Result<Contents> {
@@ -109,7 +114,7 @@ impl Source {
         }
         let mut bytes = Vec::new();
         self.read_to_end(&mut bytes)?;
-        Ok(Contents(Storage::Read(bytes)))
+        Ok(bytes.into())
     }
 
     /// A source that was not read from, for a format that cannot be read in one pass. What is not
@@ -199,6 +204,12 @@ impl Contents {
             // values. If the advice is not taken, the pages merely stay.
             let _ = unsafe { map.unchecked_advise_range(advice, offset, part.len()) };
         }
+    }
+}
+
+impl From<Vec<u8>> for Contents {
+    fn from(bytes: Vec<u8>) -> Contents {
+        Contents(Storage::Read(bytes))
     }
 }
 

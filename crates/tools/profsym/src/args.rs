@@ -36,7 +36,7 @@ pub(crate) enum Command {
         after_help = "Examples:\n  profsym list app\n  profsym list --profiled app.afdo perf.fdata"
     )]
     List {
-        /// Take profiles (sample, fdata or YAML), and print the functions that ran
+        /// Take profiles (sample, fdata or YAML) or directories of them, and print the functions that ran
         #[arg(long, conflicts_with_all = ["from", "debug_binary", "dwp"])]
         profiled: bool,
         #[command(flatten)]
@@ -111,7 +111,7 @@ pub(crate) struct Contains {
     /// Text, a sample profile or an ELF file; - is standard input
     pub(crate) list: PathBuf,
 
-    /// Names or 0x GUIDs [default: a LIST on standard input]
+    /// Names or 0x GUIDs; - is a LIST on standard input [default: -]
     #[arg(value_name = "NAME")]
     pub(crate) names: Vec<OsString>,
 

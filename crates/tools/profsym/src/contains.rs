@@ -5,35 +5,35 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use symlist::{Md5Table, Symbol, SymbolList};
+use symlist::{Md5Table, SymbolList, Union};
 use symlist_input::ListFile;
-use tool_cli::{Source, UsageError};
+use tool_cli::Source;
 
 use crate::args::Contains;
 use crate::lists::with_list;
 
 pub(crate) fn run(args: &Contains) -> Result<ExitCode> {
-    match has_all(args) {
-        Ok(true) => Ok(ExitCode::SUCCESS),
-        Ok(false) => Ok(ExitCode::FAILURE),
-        // Status 1 is an answer here, so every error takes that of a usage error.
-        Err(error) => Err(UsageError(format!("{error:#}")).into()),
-    }
+    Ok(if has_all(args)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn has_all(args: &Contains) -> Result<bool> {
     let stdin = Path::new("-");
-    Source::check_stdin_once(
-        args.names.is_empty().then_some(stdin).into_iter().chain([&*args.list]),
-    )?;
+    let (dashes, names): (Vec<_>, Vec<_>) = args.names.iter().partition(|&name| name == stdin);
+    let reads_stdin = names.is_empty() || !dashes.is_empty();
+    Source::check_stdin_once(reads_stdin.then_some(stdin).into_iter().chain([&*args.list]))?;
+    let named = parse_names(&names)?;
     let file = timing::phase("open", || ListFile::open(&args.list, &args.binaries))?;
     let search = |wanted: SymbolList<'_>| timing::phase("search", || search(&file, wanted));
-    match &args.names[..] {
-        [] => with_list(stdin, &args.binaries, search),
-        names => search(parse_names(names)?),
+    if !reads_stdin {
+        return search(named);
     }
+    with_list(stdin, &args.binaries, |piped| {
+        let mut wanted: SymbolList<'_> = piped;
+        wanted.unite(named);
+        search(wanted)
+    })
 }
 
 fn search(file: &ListFile, mut wanted: SymbolList<'_>) -> Result<bool> {
@@ -45,16 +45,13 @@ fn search(file: &ListFile, mut wanted: SymbolList<'_>) -> Result<bool> {
     Ok(wanted.is_empty())
 }
 
-/// Each argument is read like a line of a list, but none is passed over.
-fn parse_names(arguments: &[OsString]) -> Result<SymbolList<'static>> {
-    let (mut names, mut guids) = (Vec::new(), Vec::new());
+/// Each argument is read like a list, as grep reads a pattern of many lines, but none may be empty.
+fn parse_names(arguments: &[&OsString]) -> Result<SymbolList<'static>> {
+    let mut names = Union::default();
     for argument in arguments {
-        match Symbol::from_line(argument.as_bytes())?
-            .with_context(|| format!("'{}' is not a name", argument.display()))?
-        {
-            Symbol::Name(name) => names.push(name),
-            Symbol::Guid(guid) => guids.push(guid),
-        }
+        let list = SymbolList::from_text(argument.as_bytes()).map_err(|error| error.error)?;
+        ensure!(!list.is_empty(), "'{}' is not a name", argument.display());
+        names.add(&list);
     }
-    Ok(SymbolList::from_names_and_guids(names, guids))
+    Ok(names.finish())
 }

@@ -13,7 +13,9 @@ use tool_cli::UsageError;
 use crate::args::{Arguments, Command};
 
 fn main() -> ExitCode {
-    tool_cli::run(|arguments: Arguments| {
+    let is_question =
+        |arguments: &Arguments| matches!(arguments.command, Some(Command::Contains(_)));
+    tool_cli::run_with_questions(is_question, |arguments: Arguments| {
         match arguments
             .command
             .ok_or_else(|| UsageError("no command was given; see --help".into()))?

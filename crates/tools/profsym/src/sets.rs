@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use symlist::{SymbolList, Union};
-use tool_cli::{Output, Source};
+use symlist::SymbolList;
+use tool_cli::{InputArgs, InputList, Output, Source};
 
 use crate::args::Operands;
 use crate::lists::{guids_of, with_list, with_union};
@@ -15,11 +15,10 @@ pub(crate) fn union(operands: &Operands) -> Result<()> {
 }
 
 pub(crate) fn profiled(operands: &Operands) -> Result<()> {
-    let (output, mut union) = (prepare(operands, &[])?, Union::default());
-    for path in &operands.lists {
-        union.add(&timing::phase("read profiles", || symlist_input::profiled(path))?);
-    }
-    print(output, &union.finish())
+    let output = prepare(operands, &[])?;
+    let inputs = InputArgs { inputs: operands.lists.clone(), ..InputArgs::default() };
+    let inputs = InputList::new(inputs, &output)?;
+    print(output, &timing::phase("read profiles", || symlist_input::profiled_in_all(inputs))?)
 }
 
 pub(crate) fn intersect(operands: &Operands) -> Result<()> {

@@ -88,3 +88,19 @@ fn dwarf_that_covers_little_gets_a_warning() {
     let listed = sandbox.run("cc a.o b.o c.c -o app; profsym list app");
     assert!(listed.warns(&["only 3 of", "--from symtab"]).lines().eq(BUILT.iter().copied()));
 }
+
+#[test]
+fn exports_that_cover_little_get_a_warning() {
+    let source = r#"void api(void) {} __asm__(".text\n.fill 40000");"#;
+    let sandbox = Sandbox::with(&[("a.c", source)]);
+    let listed = sandbox.run("cc -shared -fPIC -s a.c -o lib; profsym list lib");
+    assert!(listed.warns(&["lib: it is stripped", "under half"]).lines().any(|name| name == "api"));
+    check(&sandbox, "profsym contains --from symtab lib api", &[]);
+}
+
+#[test]
+fn a_link_to_shared_dwarf_is_no_dwarf() {
+    let source = r#"void f(void) {} __asm__(".section .gnu_debugaltlink\n.asciz \"gone\"\n.fill 20\n.text");"#;
+    let script = "cc -shared -fPIC a.c -o lib; profsym list --from dwarf lib";
+    Sandbox::with(&[("a.c", source)]).run(script).fails(1, &["lib: it has no DWARF"]);
+}

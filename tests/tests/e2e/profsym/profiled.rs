@@ -86,3 +86,12 @@ fn damage_is_reported_with_its_line() {
     sandbox.run("profsym list --profiled list").fails(1, &["list:", "profile"]);
     assert_eq!(sandbox.run("profsym list --profiled empty").warns(&["empty"]), "");
 }
+
+#[test]
+fn a_directory_stands_for_its_profiles() {
+    let sandbox = sandbox();
+    sandbox.run("mkdir runs; profsym list --profiled runs").fails(1, &["no file"]);
+    let script = "cp app.afdo app.fdata runs; profsym list --profiled runs >all
+        profsym list --profiled app.afdo app.fdata | cmp - all; grep -x inner all";
+    check(&sandbox, script, &["inner"]);
+}

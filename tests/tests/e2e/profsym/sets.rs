@@ -57,10 +57,14 @@ fn what_is_no_list_is_refused_and_the_output_survives() {
     let sandbox = sandbox();
     sandbox.write("bad", "f\n0xg\n");
     sandbox.write("nm", "                 U puts\n0000000000401136 T main\n");
+    sandbox.write("table", "# count\tname\n\t f\t\n12\tmain\n");
+    sandbox.write("libc++.so", "INPUT(libc++.so.1 -lc++abi)\n");
     sandbox.write("utf16", b"\xff\xfef\0\n\0");
     for (list, words) in [
         ("bad", &["bad:2:", "'0xg'"]),
         ("nm", &["nm:", "output of nm"]),
+        ("table", &["table:3:", "a tab"]),
+        ("libc++.so", &["libc++.so:", "linker script"]),
         ("utf16", &["utf16:", "UTF-16"]),
         ("missing", &["missing:", "No such file"]),
         ("app.afdo", &["app.afdo:", "--profiled"]),
@@ -74,6 +78,7 @@ fn what_is_no_list_is_refused_and_the_output_survives() {
     assert_eq!(sandbox.read("names"), "main\nleaf\ncold\n");
     sandbox.run("profsym subtract - -").fails(2, &["only once"]);
     sandbox.run("profsym contains -").fails(2, &["only once"]);
+    sandbox.run("profsym contains --time-trace=no/trace names main").fails(2, &["no/trace"]);
 }
 
 #[test]
@@ -88,9 +93,13 @@ fn contains_exits_as_grep_does_on_every_kind_of_list() {
             "profsym contains {list} main {LEAF}
             profsym contains {list} main new || echo $?
             echo leaf | profsym contains {list}
-            echo new | profsym contains {list} || echo $?"
+            echo new | profsym contains {list} || echo $?
+            echo leaf | profsym contains {list} - main
+            echo new | profsym contains {list} - main || echo $?
+            echo leaf | profsym contains {list} - new || echo $?
+            profsym contains {list} 'main\nleaf'"
         );
-        check(&sandbox, &script, &["1", "1"]);
+        check(&sandbox, &script, &["1"; 4]);
         sandbox.run(&format!("profsym contains {list} ''")).fails(2, &["not a name"]);
     }
 }
