@@ -50,7 +50,7 @@ pub use crate::gcov::GcovVersion;
 pub use crate::merge::{MergeError, MergeOptions, Merged, Note, merge};
 pub use crate::name::{Name, Names};
 pub use crate::profile::{Kind, Losses, Profile};
-pub use crate::read::{ReadOptions, Unread, read};
+pub use crate::read::{ReadOptions, Unread, is_gcov, read};
 pub use crate::summary::{Summary, SummaryEntry};
 pub use crate::transform::ColdContexts;
 pub use crate::write::{Dropped, Encoded, Format, WriteError, WriteOptions, encode, write_each};

@@ -83,17 +83,19 @@ pub(crate) struct Found {
     pub(crate) unread: BTreeSet<Unread>,
 }
 
-impl Found {
-    /// Accounts for what is left of a binary file after the end of its profile.
-    pub(crate) fn end_at(&mut self, cursor: &Cursor<'_>) -> Result<()> {
-        let rest = cursor.rest();
-        if let FileKind::BinarySampleProfile | FileKind::TextSampleProfile = FileKind::of(rest) {
-            return Err(cursor.error(Error::SecondProfile).into());
-        }
-        let is_padding = rest.iter().all(|&byte| byte == 0 || byte.is_ascii_whitespace());
-        self.unread.extend((!is_padding).then_some(Unread::Trailer));
-        Ok(())
+/// Accounts for what is left of a binary file after the end of its profile.
+pub(crate) fn trailer(cursor: &Cursor<'_>) -> Result<Option<Unread>> {
+    let rest = cursor.rest();
+    if let FileKind::BinarySampleProfile | FileKind::TextSampleProfile = FileKind::of(rest) {
+        return Err(cursor.error(Error::SecondProfile).into());
     }
+    let is_padding = rest.iter().all(|&byte| byte == 0 || byte.is_ascii_whitespace());
+    Ok((!is_padding).then_some(Unread::Trailer))
+}
+
+/// Whether `data` is a profile in GCC's format.
+pub fn is_gcov(data: &[u8]) -> bool {
+    data.starts_with(gcov::MAGIC) && FileKind::of(data) == FileKind::BinarySampleProfile
 }
 
 /// Gives the records of `input` to `sink`. If that fails, some may have been given.
@@ -111,7 +113,7 @@ pub(crate) fn read_into<R: ReadWhole>(
             let place = container.symbol_place(options.symbol_limit)?;
             return Ok((found, place.map(|(place, form)| SymbolPayload::new(data, place, form))));
         }
-        if data.starts_with(gcov::MAGIC) {
+        if is_gcov(&data) {
             gcov::read(&data, flagless, options.gcov_origins)?
         } else {
             binary::read_raw(&data, flagless)?

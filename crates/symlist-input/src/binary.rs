@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use elf_image::{FileType, Image, SymbolKind};
+use elf_image::{FileType, Image, SymbolKind, Symbols};
 use probe_decode::DescriptorSections;
 use profile_core::text::counted;
-use symbolize::{Symbolizer, symbols_outside};
+use symbolize::{Function, Symbolizer, symbols_outside};
 use symlist::SymbolList;
 use tool_cli::{Binary, DebugFiles, warn};
 
@@ -90,30 +90,52 @@ fn from_symtab(image: &Image<'_>, name: &str, is_default: bool) -> Result<Symbol
     Ok(list)
 }
 
-/// With `warn_as`, the user did not choose DWARF, and is told if it covers little of the file.
+/// With `warn_as`, the user did not choose DWARF, and is told if it makes a poor list.
 fn from_dwarf(
     image: &Image<'_>,
     files: &DebugFiles<'_>,
     warn_as: Option<&str>,
 ) -> Result<SymbolList<'static>> {
-    /// More than the start-up code that every program has.
-    const MANY: usize = 20;
-
     let symbolizer = Symbolizer::new(image, files)?.context(NO_DWARF)?;
-    let functions = symbolizer.functions()?;
-    let mut others = symbols_outside(&functions, &image.symbols()?);
+    let (functions, symbols) = (symbolizer.functions()?, image.symbols()?);
+    let mut others = symbols_outside(&functions, &symbols);
     // Probes need no DWARF, so with them llvm-profgen lists these too.
     if !probe_decode::has_probes(image) {
-        if let Some(name) = warn_as.filter(|_| others.len() > functions.len().max(MANY)) {
-            let (listed, all) = (functions.len(), functions.len() + others.len());
-            warn(format_args!(
-                "{name}: its DWARF describes only {listed} of {all} functions; --from symtab lists all"
-            ));
+        if let Some(name) = warn_as
+            && let Some(flaw) = flaw(&symbolizer, &functions, &symbols, others.len())
+        {
+            warn(format_args!("{name}: its DWARF {flaw} functions; --from symtab lists all"));
         }
         others.clear();
     }
     let described = functions.iter().map(|function| symbolizer.name(function.name));
     Ok(SymbolList::from_names(described.chain(others.iter().map(|symbol| symbol.name))))
+}
+
+/// What the DWARF lacks for most functions. With clang's `-gline-tables-only` it has only those
+/// that hold inlined calls, and under their plain names.
+fn flaw(
+    symbolizer: &Symbolizer<'_>,
+    functions: &[Function],
+    symbols: &Symbols<'_>,
+    undescribed: usize,
+) -> Option<String> {
+    /// More than the start-up code that every program has.
+    const MANY: usize = 20;
+
+    let listed = functions.len();
+    if undescribed > if listed == 0 { 0 } else { listed.max(MANY) } {
+        return Some(format!("describes only {listed} of {}", listed + undescribed));
+    }
+    let is_mangled = |name: &[u8]| name.starts_with(b"_Z");
+    let lacks_linkage_name = |function: &&Function| {
+        !is_mangled(symbolizer.name(function.name))
+            && symbols
+                .function_at(function.ranges[0].start)
+                .is_some_and(|id| symbols.aliases(id).iter().all(|symbol| is_mangled(symbol.name)))
+    };
+    let plain = functions.iter().filter(lacks_linkage_name).count();
+    (plain > listed / 2).then(|| format!("has no linkage name for {plain} of {listed}"))
 }
 
 fn from_probes(image: &Image<'_>) -> Result<SymbolList<'static>> {

@@ -8,7 +8,7 @@ use symlist::{Form, Md5Table};
 use super::{COMPOSITE_VERSION, EXTENSIBLE, expect_end, read_start, zlib};
 use crate::Error;
 use crate::error::{Fault, Result};
-use crate::read::SymbolPlace;
+use crate::read::{SymbolPlace, Unread, trailer};
 
 /// What a section holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,8 +121,7 @@ pub struct Container<'data> {
     pub(super) data: &'data [u8],
     pub(super) version: u64,
     pub(super) sections: Vec<Section>,
-    /// Where the last section ends, or else the table.
-    pub(super) end: u64,
+    pub(super) trailer: Option<Unread>,
 }
 
 impl<'data> Container<'data> {
@@ -134,6 +133,11 @@ impl<'data> Container<'data> {
     /// The section table, in its own order. Every section lies within the file.
     pub fn sections(&self) -> &[Section] {
         &self.sections
+    }
+
+    /// What follows the last section, unless that is only padding.
+    pub fn trailer(&self) -> Option<Unread> {
+        self.trailer
     }
 
     /// The form of the symbol list, if there is one. Writers leave an empty section where there is
@@ -188,7 +192,8 @@ impl<'data> Container<'data> {
         let filled = sections.iter().filter(|section| section.size > 0);
         let end =
             filled.map(|section| section.offset + section.size).fold(cursor.offset(), u64::max);
-        Ok(Container { data, version, sections, end })
+        let trailer = trailer(&Cursor::at(&data[end as usize..], end))?;
+        Ok(Container { data, version, sections, trailer })
     }
 
     /// The section of a type that a file has at most once. As for LLVM, an empty one is none.

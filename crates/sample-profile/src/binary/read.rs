@@ -180,7 +180,7 @@ impl<'data> Container<'data> {
         let unknown = self.filled().filter(|section| section.section_type.name().is_none());
         let unread = unknown.map(|section| Unread::Section(section.section_type.0)).collect();
         let mut found = Found { kind: shared.kind, has_records: false, unread };
-        found.end_at(&Cursor::at(&self.data[self.end as usize..], self.end))?;
+        found.unread.extend(self.trailer);
         for (section, table) in self.record_sections() {
             if shared.kind.context_sensitive && tables.contexts.is_none() {
                 return Err(Fault::new(None, Error::Malformed("the table of contexts is missing")));

@@ -63,7 +63,7 @@ pub(crate) fn read(data: &[u8], sink: Sink<'_>, keep_origins: bool) -> Result<Fo
     let mut found = Found { has_records: count > 0, unread, ..Found::default() };
     skip_section(&mut cursor, MODULES_TAG, 1);
     skip_section(&mut cursor, WORKING_SET_TAG, WORKING_SET_WORDS);
-    found.end_at(&cursor)?;
+    found.unread.extend(crate::read::trailer(&cursor)?);
     Ok(found)
 }
 

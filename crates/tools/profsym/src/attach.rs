@@ -7,7 +7,7 @@ use profile_core::text::counted;
 use sample_profile::{Container, Profile, ReadOptions, WriteOptions};
 use symlist::{Form, SymbolList};
 use symlist_input::stored_list;
-use tool_cli::{Contents, Output, Source};
+use tool_cli::{Contents, Output, Source, warn};
 
 use crate::args::{Attach, Rewrite};
 use crate::lists::{guids_of, with_union};
@@ -16,6 +16,12 @@ pub(crate) fn attach(args: &Attach) -> Result<()> {
     let (input, output) = prepare(&args.rewrite, &args.lists)?;
     let Some(container) = input.container()? else {
         let mut profile = input.read()?;
+        if sample_profile::is_gcov(&input.contents) {
+            warn(format_args!(
+                "{}: GCC's format holds no symbol list, so the result is in LLVM's, which GCC cannot read",
+                input.name
+            ));
+        }
         return with_new_list(args, SymbolList::default(), args.md5, |list| {
             profile.symbols = list.into_owned();
             let options = WriteOptions { md5_symbols: args.md5, ..WriteOptions::default() };
@@ -93,8 +99,12 @@ struct Input {
 impl Input {
     /// `None` unless it is extensible binary.
     fn container(&self) -> Result<Option<Container<'_>>> {
-        let container = Container::new(&self.contents);
-        Ok(container.map_err(|error| error.in_input::<sample_profile::Error>(&self.name))?)
+        let container = Container::new(&self.contents)
+            .map_err(|error| error.in_input::<sample_profile::Error>(&self.name))?;
+        if let Some(trailer) = container.as_ref().and_then(Container::trailer) {
+            warn(format_args!("{}: dropped {trailer}", self.name));
+        }
+        Ok(container)
     }
 
     fn read(&self) -> Result<Profile> {

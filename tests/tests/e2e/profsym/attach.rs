@@ -112,3 +112,20 @@ fn a_binarys_functions_go_through_an_md5_list_and_back() {
         profsym list out.afdo | profsym resolve --names app | c++filt | grep twin";
     check(&sandbox, script, &["int twin<1>(int)", "int twin<2>(int)"]);
 }
+
+#[test]
+fn nothing_after_the_end_of_a_profile_is_lost_in_silence() {
+    let sandbox = sandbox();
+    sandbox.run("profsym attach app.afdo names -o one; cat one one >two").succeeds();
+    for command in ["list two", "attach two names", "strip two"] {
+        sandbox.run(&format!("profsym {command}")).fails(1, &["two: offset", "second profile"]);
+    }
+    let script = "echo signature >>one; profsym strip one | cmp - app.afdo";
+    sandbox.run(script).warns(&["one: dropped the bytes after the end"]);
+}
+
+#[test]
+fn leaving_gccs_format_gets_a_warning() {
+    let script = "sampleprof merge --gcc app.txt -o gcc.afdo; profsym attach gcc.afdo names -o out";
+    sandbox().run(script).warns(&["gcc.afdo:", "GCC cannot read"]);
+}

@@ -104,3 +104,15 @@ fn a_link_to_shared_dwarf_is_no_dwarf() {
     let script = "cc -shared -fPIC a.c -o lib; profsym list --from dwarf lib";
     Sandbox::with(&[("a.c", source)]).run(script).fails(1, &["lib: it has no DWARF"]);
 }
+
+#[test]
+fn dwarf_without_functions_or_their_linkage_names_gets_a_warning() {
+    let sandbox = built_with("-g");
+    sandbox.write("data.c", "int data = 1;\n");
+    let script = "cc -g -c data.c; cc a.c b.c data.o -o app; profsym list app";
+    assert_eq!(sandbox.run(script).warns(&["only 0 of", "--from symtab"]), "");
+
+    let script = r#"cc -g -S b.c; sed '/"/!s/other/_Z5otherv/g; /"/!s/\([^.]\|^\)local/\1_ZL5localv/g' b.s >c.s
+        cc -shared c.s -o lib; profsym list lib"#;
+    sandbox.run(script).warns(&["no linkage name for 2 of 2", "--from symtab"]);
+}
