@@ -134,7 +134,7 @@ impl<'data> Symbols<'data> {
     }
 
     /// The source file that a local symbol is listed under.
-    pub fn file_of(&self, symbol: &Symbol<'_>) -> Option<&'data [u8]> {
+    pub(crate) fn file_of(&self, symbol: &Symbol<'_>) -> Option<&'data [u8]> {
         let before = self.files.partition_point(|&(index, _)| index < symbol.table_index);
         let &(_, name) = self.files[..before].last()?;
         (symbol.is_local && !name.is_empty()).then_some(name)

@@ -147,7 +147,7 @@ impl Attached<'_> {
             })
             .collect();
         let nodes = trees.iter().flatten().flat_map(|&(probes, tree)| tree.nodes(probes));
-        let mut table = Table::new(nodes.map(Node::guid), &program.descriptors)?;
+        let mut table = Table::new(nodes.map(Node::guid), &program.descriptors.used_by(&probes)?);
         profile.functions.par_iter_mut().zip(trees).for_each(|(function, tree)| {
             if let Some((probes, tree)) = tree {
                 function.inline_tree = tree.to_inline_tree(probes, |guid| table.place_of(guid));

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use bolt_profile::yaml::{Descriptor, InlineNode};
-use probe_decode::DescriptorSections;
+use probe_decode::Descriptors;
 use profile_core::Guid;
 use rustc_hash::FxHashMap;
 
@@ -16,10 +16,7 @@ pub(crate) struct Table {
 
 impl Table {
     /// The table for tree nodes with these `guids`. The commonest get the shortest numbers.
-    pub(crate) fn new(
-        guids: impl Iterator<Item = Guid>,
-        sections: &DescriptorSections<'_>,
-    ) -> Result<Table, probe_decode::Error> {
+    pub(crate) fn new(guids: impl Iterator<Item = Guid>, known: &Descriptors<'_>) -> Table {
         let mut uses = FxHashMap::<Guid, u32>::default();
         guids.for_each(|guid| *uses.entry(guid).or_default() += 1);
         let mut ranked: Vec<_> = uses.iter().map(|(&guid, &uses)| Reverse((uses, guid))).collect();
@@ -27,15 +24,12 @@ impl Table {
 
         let mut places = uses;
         places.extend(ranked.iter().map(|&Reverse((_, guid))| guid).zip(0..));
-        let mut checksums = vec![None; ranked.len()];
-        for found in sections.select(|guid| places.contains_key(&guid))? {
-            checksums[places[&found.guid] as usize].get_or_insert(found.checksum);
-        }
         // An outlined function has no descriptor, and 0 is the checksum of no control flow.
-        let descriptors = ranked.iter().zip(checksums).map(|(&Reverse((_, guid)), checksum)| {
-            Descriptor { guid, checksum: checksum.unwrap_or(0) }
+        let descriptors = ranked.iter().map(|&Reverse((_, guid))| Descriptor {
+            guid,
+            checksum: known.get(guid).map_or(0, |found| found.checksum),
         });
-        Ok(Table { descriptors: descriptors.collect(), places, kept: FxHashMap::default() })
+        Table { descriptors: descriptors.collect(), places, kept: FxHashMap::default() }
     }
 
     /// The place of one of the GUIDs that the table was made for.

@@ -31,7 +31,7 @@ enum Part<'a> {
 }
 
 pub(crate) fn build(
-    records: &[&Record<'_>],
+    records: &[Record<'_>],
     placements: &[Placement],
     layout: &Layout<'_>,
     wanted: &(dyn Fn(FunctionId) -> bool + Sync),
@@ -78,7 +78,7 @@ pub(crate) fn build(
 
 /// The parts that belong to wanted functions, in section order.
 fn select<'a>(
-    records: &[&'a Record<'a>],
+    records: &'a [Record<'a>],
     placements: &[Placement],
     layout: &Layout<'_>,
     wanted: &(dyn Fn(FunctionId) -> bool + Sync),
@@ -94,7 +94,7 @@ fn select<'a>(
     let mut split_records = split_records.into_iter();
 
     let (mut parts, mut counts) = (Vec::with_capacity(records.len()), RecordCounts::default());
-    for (&record, &placement) in records.iter().zip(placements) {
+    for (record, &placement) in records.iter().zip(placements) {
         let before = parts.len();
         let is_placed = match placement {
             Placement::Within { function, start } => {

@@ -4,6 +4,7 @@
 //! when the chunk before it ends exactly there. Otherwise that chunk is read again from where the
 //! one before did end, so a wrong guess costs time and nothing else.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use parking_lot::Mutex;
@@ -12,8 +13,11 @@ use rayon::prelude::*;
 
 use crate::Damage;
 
-/// Short chunks share out evenly; long ones need fewer guesses and give pages back less often.
+/// Short chunks share out evenly; long ones need fewer guesses.
 const CHUNK_LENS: Range<usize> = (512 << 10)..(2 << 20);
+
+/// How much is read before its pages are given back, which interrupts all cores.
+const RELEASE_LEN: usize = 2 << 20;
 
 /// How far a guess may look ahead.
 const WINDOW_LEN: usize = 64 << 10;
@@ -36,46 +40,83 @@ pub(crate) trait Records<'data>: Sync {
     fn done_with(&self, bytes: &[u8]);
 }
 
-/// What `format` keeps of the records in `section`, in order.
+/// Hands `take` what `format` keeps of the records in `section`, in order, a chunk at a time.
+///
+/// Fresh memory costs more than reading does, so chunks share a few buffers.
 pub(crate) fn read_all<'data, F: Records<'data>>(
     format: &F,
     section: &'data [u8],
-) -> Result<Vec<Vec<F::Item>>, Located<Damage>> {
-    read_in_chunks(format, section, (section.len() / 32).clamp(CHUNK_LENS.start, CHUNK_LENS.end))
+    take: impl FnMut(&[F::Item]) + Send,
+) -> Result<(), Located<Damage>> {
+    let chunk_len = (section.len() / 32).clamp(CHUNK_LENS.start, CHUNK_LENS.end);
+    read_in_chunks(format, section, chunk_len, take)
+}
+
+/// The records that start in a range which is not yet proved.
+struct Chunk<T> {
+    starts: Range<usize>,
+    items: Vec<T>,
+    /// Where the last record ends.
+    end: Result<usize, Located<Damage>>,
 }
 
 fn read_in_chunks<'data, F: Records<'data>>(
     format: &F,
     section: &'data [u8],
     chunk_len: usize,
-) -> Result<Vec<Vec<F::Item>>, Located<Damage>> {
-    // A vector that grows leaves a trail of fresh pages, which cost more than a copy.
-    let spare = Mutex::new(Vec::new());
-    let read_from = |start: usize, end: usize| {
-        let mut items = spare.lock().pop().unwrap_or_default();
-        let end = read_chunk(format, section, start..end, &mut items)?;
-        let mut exact = Vec::with_capacity(items.len());
-        exact.append(&mut items);
-        spare.lock().push(items);
-        Ok::<_, Located<Damage>>((exact, end))
+    mut take: impl FnMut(&[F::Item]) + Send,
+) -> Result<(), Located<Damage>> {
+    let spare = Mutex::new(Vec::<Vec<F::Item>>::new());
+    let read = |starts: Range<usize>, mut items: Vec<F::Item>| {
+        items.clear();
+        let end = read_chunk(format, section, starts.clone(), &mut items);
+        Chunk { starts, items, end }
     };
+
+    let unproved = Mutex::new(BTreeMap::<usize, Option<Chunk<F::Item>>>::new());
+    let (mut next, mut proved_end, mut released) = (0, Ok(0), 0);
+    let prove = Mutex::new(|| {
+        let remove = |nth| unproved.lock().remove(&nth);
+        while let Some(chunk) = remove(next) {
+            next += 1;
+            let (Some(mut chunk), &Ok(start)) = (chunk, &proved_end) else { continue };
+            if chunk.starts.start != start {
+                chunk = read(start..chunk.starts.end, chunk.items);
+            }
+            take(&chunk.items);
+            proved_end = chunk.end;
+            spare.lock().push(chunk.items);
+            let end = chunk.starts.end;
+            if end == section.len() || end.saturating_sub(released) >= RELEASE_LEN {
+                format.done_with(with_fringe(section, released..end));
+                released = end;
+            }
+        }
+    });
+
     // A chunk has the records that start before the guess of the next one. Both make that guess,
     // since making all of them first would bring much of the file into memory.
     let count = (section.len() / chunk_len).max(1);
     let start_of = |nth| if nth == 0 { Some(0) } else { guess(format, section, nth * chunk_len) };
-    let read = (0..count).into_par_iter().with_max_len(1).filter_map(|nth| {
-        let start = start_of(nth)?;
-        let end = (nth + 1..count).find_map(start_of).unwrap_or(section.len());
-        Some((start, end, read_from(start, end)))
-    });
-
-    let mut proved_end = 0;
-    let proved = read.collect::<Vec<_>>().into_iter().map(|(start, end, chunk)| {
-        let items;
-        (items, proved_end) = if start == proved_end { chunk } else { read_from(proved_end, end) }?;
-        Ok(items)
-    });
-    proved.collect()
+    let read_nth = |nth| {
+        let chunk = start_of(nth).map(|start| {
+            let end = (nth + 1..count).find_map(start_of).unwrap_or(section.len());
+            let items = spare.lock().pop().unwrap_or_default();
+            read(start..end, items)
+        });
+        unproved.lock().insert(nth, chunk);
+        if let Some(mut prove) = prove.try_lock() {
+            prove();
+        }
+    };
+    // An object file has thousands of small sections, for which no thread is worth waking.
+    if count == 1 {
+        read_nth(0);
+    } else {
+        (0..count).par_bridge().for_each(read_nth);
+    }
+    prove.into_inner()();
+    proved_end.map(drop)
 }
 
 /// Adds the `items` of the records that start in `starts`, and says where the last one ends.
@@ -92,9 +133,7 @@ fn read_chunk<'data, F: Records<'data>>(
         }
         Ok::<_, Located<Damage>>(())
     })?;
-    let end = cursor.offset() as usize;
-    format.done_with(with_fringe(section, starts.start..end));
-    Ok(end)
+    Ok(cursor.offset() as usize)
 }
 
 /// The bytes in `range`, and those before it that reading them may have brought back into memory:
@@ -144,8 +183,11 @@ mod tests {
         let record = |len: u8| [len].into_iter().chain((0..len).map(move |at| at * 5 % 23));
         let section: Vec<u8> = (0..200).flat_map(|nth| record(nth % 37)).collect();
         for section in [&section[..], &section[..section.len() - 1]] {
-            let read =
-                |chunk_len| read_in_chunks(&Gullible, section, chunk_len).map(|all| all.concat());
+            let read = |chunk_len| {
+                let mut all = Vec::new();
+                let take = |items: &[_]| all.extend_from_slice(items);
+                read_in_chunks(&Gullible, section, chunk_len, take).map(|()| all)
+            };
             for chunk_len in 1..60 {
                 assert_eq!(read(chunk_len), read(usize::MAX), "{chunk_len}");
             }

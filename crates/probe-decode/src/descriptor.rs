@@ -3,15 +3,19 @@
 use std::borrow::Cow;
 
 use elf_image::{Image, Pages};
-use hashbrown::HashTable;
+use hashbrown::hash_table::{Entry, HashTable};
 use profile_core::{Cursor, CursorError, Guid, Located};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::chunks::{self, Records};
 use crate::encoding::Encoding;
 use crate::{Damage, Error, Probes};
 
 pub(crate) const SECTION: &str = ".pseudo_probe_desc";
+
+/// About how much of a C++ program's section goes to each function, with all its copies.
+const BYTES_PER_GUID: usize = 256;
 
 /// What the compiler recorded about a source function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,72 +51,121 @@ impl<'data> DescriptorSections<'data> {
     ///
     /// Functions that exist only inlined are there, and so are those that the linker dropped. A
     /// GUID can repeat, even with different checksums.
-    pub fn select<F: Fn(Guid) -> bool + Sync>(
+    pub fn select(
         &self,
-        wanted: F,
-    ) -> Result<impl Iterator<Item = Descriptor<'_>> + use<'_, F>, Error> {
-        Ok(self.read_chunks(wanted)?.into_iter().flatten())
+        wanted: impl Fn(Guid) -> bool + Sync,
+    ) -> Result<Vec<Descriptor<'_>>, Error> {
+        let mut found = Vec::new();
+        self.read_all(wanted, |chunk| found.extend_from_slice(chunk))?;
+        Ok(found)
     }
 
     /// All descriptors.
     pub fn all(&self) -> Result<Descriptors<'_>, Error> {
-        self.read_chunks(|_| true).map(Descriptors::new)
+        self.by_guid(|_| true, usize::MAX)
     }
 
     /// The descriptors of the functions that `probes` mention, and of few others.
     pub fn used_by(&self, probes: &Probes) -> Result<Descriptors<'_>, Error> {
         let mentioned = GuidFilter::of(probes);
-        self.read_chunks(|guid| mentioned.may_hold(guid)).map(Descriptors::new)
+        self.by_guid(|guid| mentioned.may_hold(guid), probes.node_count() / 4)
     }
 
-    fn read_chunks(
+    /// The tables start with room for about `expected` GUIDs, if the sections can have so many.
+    fn by_guid(
         &self,
         wanted: impl Fn(Guid) -> bool + Sync,
-    ) -> Result<Vec<Vec<Descriptor<'_>>>, Error> {
+        expected: usize,
+    ) -> Result<Descriptors<'_>, Error> {
+        let len: usize = self.sections.iter().map(|section| section.len()).sum();
+        let mut tally = Tally::with_capacity(expected.min(len / BYTES_PER_GUID));
+        self.read_all(wanted, |chunk| chunk.iter().for_each(|&each| tally.add(each)))?;
+        Ok(tally.finish())
+    }
+
+    fn read_all<'a>(
+        &'a self,
+        wanted: impl Fn(Guid) -> bool + Sync,
+        mut take: impl FnMut(&[Descriptor<'a>]) + Send,
+    ) -> Result<(), Error> {
         let format = Wanted { wanted, encoding: self.encoding, pages: self.pages };
-        let mut chunks = Vec::new();
-        for section in &self.sections {
-            let read = chunks::read_all(&format, section);
-            chunks.extend(read.map_err(|damage| Error::Damaged { section: SECTION, damage })?);
-        }
-        Ok(chunks)
+        let read = |section: &'a Cow<'_, [u8]>| chunks::read_all(&format, section, &mut take);
+        let result = self.sections.iter().try_for_each(read);
+        result.map_err(|damage| Error::Damaged { section: SECTION, damage })
     }
 }
 
-/// Descriptors by GUID. Of several with one GUID, this has the first.
+/// One descriptor for each GUID.
+///
+/// Functions of one name can differ, as the `__cxx_global_var_init` of each object do, and nothing
+/// says which copy a probe belongs to. This has the commonest checksum, and of equals the first.
 #[derive(Debug)]
 pub struct Descriptors<'data> {
-    chunks: Vec<Vec<Descriptor<'data>>>,
-    /// A chunk, and a place in it. Each descriptor is found by its GUID, which is a hash already.
-    places: HashTable<(u32, u32)>,
+    distinct: Vec<Descriptor<'data>>,
+    /// Places in `distinct`, found by the GUID, which is a hash already.
+    places: HashTable<u32>,
 }
 
 impl<'data> Descriptors<'data> {
-    fn new(chunks: Vec<Vec<Descriptor<'data>>>) -> Self {
-        let mut places = HashTable::with_capacity(chunks.iter().map(Vec::len).sum::<usize>() / 2);
-        let hash_at = |&(chunk, nth): &(u32, u32)| chunks[chunk as usize][nth as usize].guid.0;
-        for (chunk, descriptors) in (0..).zip(&chunks) {
-            for (nth, &Descriptor { guid: Guid(hash), .. }) in (0..).zip(descriptors) {
-                places.entry(hash, |place| hash_at(place) == hash, hash_at).or_insert((chunk, nth));
-            }
-        }
-        Descriptors { chunks, places }
-    }
-
     /// The descriptor of `guid`. Compilers leave some out, such as those of outlined functions.
     #[inline]
     pub fn get(&self, guid: Guid) -> Option<&Descriptor<'data>> {
-        self.places.find(guid.0, |place| self.at(place).guid == guid).map(|place| self.at(place))
+        let at = |&place: &u32| &self.distinct[place as usize];
+        self.places.find(guid.0, |place| at(place).guid == guid).map(at)
     }
 
-    /// All of them, in no order.
+    /// All of them, in the file's order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Descriptor<'data>> {
-        self.places.iter().map(|place| self.at(place))
+        self.distinct.iter()
+    }
+}
+
+/// [`Descriptors`] while they are read.
+struct Tally<'data> {
+    firsts: Descriptors<'data>,
+    /// For each place, how many descriptors have the first one's checksum.
+    copies: Vec<u32>,
+    /// For a place and another checksum: how many have it, and how early it came.
+    rivals: FxHashMap<(u32, u64), (u32, usize)>,
+}
+
+impl<'data> Tally<'data> {
+    fn with_capacity(len: usize) -> Self {
+        let (distinct, places) = (Vec::with_capacity(len), HashTable::with_capacity(len));
+        let firsts = Descriptors { distinct, places };
+        Tally { firsts, copies: Vec::with_capacity(len), rivals: FxHashMap::default() }
     }
 
     #[inline]
-    fn at(&self, &(chunk, nth): &(u32, u32)) -> &Descriptor<'data> {
-        &self.chunks[chunk as usize][nth as usize]
+    fn add(&mut self, descriptor: Descriptor<'data>) {
+        let (Descriptors { distinct, places }, hash) = (&mut self.firsts, descriptor.guid.0);
+        let hash_at = |&place: &u32| distinct[place as usize].guid.0;
+        let place = match places.entry(hash, |place| hash_at(place) == hash, hash_at) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                new.insert(distinct.len() as u32);
+                distinct.push(descriptor);
+                return self.copies.push(1);
+            }
+        };
+        if distinct[place as usize].checksum == descriptor.checksum {
+            self.copies[place as usize] += 1;
+        } else {
+            let new = (0, self.rivals.len());
+            self.rivals.entry((place, descriptor.checksum)).or_insert(new).0 += 1;
+        }
+    }
+
+    fn finish(mut self) -> Descriptors<'data> {
+        let mut rivals: Vec<_> = self.rivals.into_iter().collect();
+        rivals.sort_unstable_by_key(|&(_, (_, order))| order);
+        for ((place, checksum), (copies, _)) in rivals {
+            if copies > self.copies[place as usize] {
+                self.copies[place as usize] = copies;
+                self.firsts.distinct[place as usize].checksum = checksum;
+            }
+        }
+        self.firsts
     }
 }
 
@@ -164,7 +217,7 @@ impl<'data, F: Fn(Guid) -> bool + Sync> Records<'data> for Wanted<'_, F> {
     #[inline]
     fn read(&self, cursor: &mut Cursor<'data>) -> Result<Option<Self::Item>, Located<Damage>> {
         // Each length says where the next one is, so the processor cannot run ahead by itself.
-        if let Some(ahead) = cursor.rest().get(2048..2048 + 192) {
+        if let Some(ahead) = cursor.rest().get(4096..4096 + 320) {
             profile_core::prefetch(ahead);
         }
         let descriptor = read_descriptor(cursor, self.encoding).map_err(Located::convert)?;

@@ -32,7 +32,7 @@ pub(crate) enum Placement {
 }
 
 /// The placement of each of `records`.
-pub(crate) fn place(records: &[&Record<'_>], hosts: &Hosts, layout: &Layout<'_>) -> Vec<Placement> {
+pub(crate) fn place(records: &[Record<'_>], hosts: &Hosts, layout: &Layout<'_>) -> Vec<Placement> {
     let mut placer = Placer {
         records,
         hosts,
@@ -41,9 +41,8 @@ pub(crate) fn place(records: &[&Record<'_>], hosts: &Hosts, layout: &Layout<'_>)
         claims: Vec::new(),
     };
     let mut first = 0;
-    let continues = |a: &&Record<'_>, b: &&Record<'_>| {
-        a.section.id == b.section.id && b.summary.anchor.is_none()
-    };
+    let continues =
+        |a: &Record<'_>, b: &Record<'_>| a.section.id == b.section.id && b.summary.anchor.is_none();
     for stretch in records.chunk_by(continues) {
         let chained = placer.chain_len(stretch);
         placer.place_chain(first, &stretch[..chained]);
@@ -55,7 +54,7 @@ pub(crate) fn place(records: &[&Record<'_>], hosts: &Hosts, layout: &Layout<'_>)
 }
 
 struct Placer<'a> {
-    records: &'a [&'a Record<'a>],
+    records: &'a [Record<'a>],
     hosts: &'a Hosts,
     layout: &'a Layout<'a>,
     placements: Vec<Placement>,
@@ -70,7 +69,7 @@ impl Placer<'_> {
     /// How many records at the start of `stretch` are chained. Nothing marks the end of a chain,
     /// when objects of an old compiler are linked before those of a new one; but new records fit
     /// their symbols, which chained ones do only by chance.
-    fn chain_len(&self, stretch: &[&Record<'_>]) -> usize {
+    fn chain_len(&self, stretch: &[Record<'_>]) -> usize {
         const BEYOND_CHANCE: usize = 3;
         if stretch[0].summary.anchor.is_none() {
             return 0;
@@ -94,7 +93,7 @@ impl Placer<'_> {
         len
     }
 
-    fn place_chain(&mut self, first: usize, chain: &[&Record<'_>]) {
+    fn place_chain(&mut self, first: usize, chain: &[Record<'_>]) {
         let mut start: u64 = 0;
         for (record, placement) in chain.iter().zip(&mut self.placements[first..]) {
             let summary = &record.summary;
@@ -110,9 +109,9 @@ impl Placer<'_> {
         }
     }
 
-    fn place_by_symbol(&mut self, mut first: usize, records: &[&Record<'_>]) {
+    fn place_by_symbol(&mut self, mut first: usize, records: &[Record<'_>]) {
         // A compiler writes the records of one function together, sorted by GUID.
-        let same_function = |a: &&Record<'_>, b: &&Record<'_>| {
+        let same_function = |a: &Record<'_>, b: &Record<'_>| {
             a.summary.host() == b.summary.host() && a.summary.guid < b.summary.guid
         };
         for records in records.chunk_by(same_function) {
@@ -196,7 +195,7 @@ impl Placer<'_> {
     fn place_run(&mut self, run: Run, function: FunctionId) {
         let start = self.layout.start_of(function);
         for index in run {
-            if self.fits(self.records[index], function) {
+            if self.fits(&self.records[index], function) {
                 self.placements[index] = Placement::Within { function, start };
             }
         }

@@ -71,11 +71,6 @@ impl Probes {
         (!probes.is_empty()).then_some((function, probes))
     }
 
-    /// How many probes were decoded.
-    pub fn probe_count(&self) -> usize {
-        self.probes.len()
-    }
-
     /// How many nodes the decoded inline trees have.
     pub fn node_count(&self) -> usize {
         self.nodes.len()

@@ -12,6 +12,9 @@ use crate::{Damage, Error};
 
 pub(crate) const SECTION: &str = ".pseudo_probe";
 
+/// Less than the average record of a large program. Room that stays unused costs no memory.
+const SHORT_RECORD_LEN: usize = 512;
+
 /// One `.pseudo_probe` section, unpacked. A linked file has one; an object, one for each text section.
 pub(crate) struct ProbeSection<'data> {
     pub(crate) id: SectionId,
@@ -70,13 +73,15 @@ impl<'data> ProbeSection<'data> {
     }
 }
 
-/// The records of all `sections`, in order and in pieces.
-pub(crate) fn scan<'a>(sections: &'a [ProbeSection<'a>]) -> Result<Vec<Vec<Record<'a>>>, Error> {
-    let mut chunks = Vec::new();
+/// The records of all `sections`, in order.
+pub(crate) fn scan<'a>(sections: &'a [ProbeSection<'a>]) -> Result<Vec<Record<'a>>, Error> {
+    let len: usize = sections.iter().map(|section| section.bytes.len()).sum();
+    let mut records = Vec::with_capacity(len / SHORT_RECORD_LEN);
     for section in sections {
-        chunks.extend(chunks::read_all(&section, &section.bytes).map_err(damaged)?);
+        let take = |chunk: &[_]| records.extend_from_slice(chunk);
+        chunks::read_all(&section, &section.bytes, take).map_err(damaged)?;
     }
-    Ok(chunks)
+    Ok(records)
 }
 
 impl<'a> Records<'a> for &'a ProbeSection<'a> {

@@ -15,7 +15,7 @@ pub struct ProbeSections<'a> {
 /// The top-level records of a file, found and checked.
 pub struct Scan<'a> {
     of: &'a ProbeSections<'a>,
-    records: Vec<Vec<Record<'a>>>,
+    records: Vec<Record<'a>>,
 }
 
 impl<'a> ProbeSections<'a> {
@@ -42,7 +42,6 @@ impl Scan<'_> {
             return Err(Error::NoSymbols);
         }
         let Scan { of: ProbeSections { image, sections }, records } = self;
-        let records: Vec<_> = records.iter().flatten().collect();
         let layout = Layout::new(image, symbols)?;
         let placements = timing::task("place records", || place::place(&records, hosts, &layout));
         let probes = build::build(&records, &placements, &layout, &wanted);

@@ -22,11 +22,12 @@ pub(crate) struct Zeroed<T> {
 impl<T: Pod> Zeroed<T> {
     pub(crate) fn new(len: usize) -> io::Result<Zeroed<T>> {
         let size = len.checked_mul(size_of::<T>()).ok_or(io::ErrorKind::OutOfMemory)?;
+        // A huge page can take milliseconds to get, which is too much for a short end.
+        let huge_len = size.saturating_add(HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE;
         // Linux aligns a mapping for huge pages only if its size is a multiple of theirs.
-        let is_huge = size >= HUGE_PAGE / 2;
-        let mut pages =
-            MmapMut::map_anon(if is_huge { size.next_multiple_of(HUGE_PAGE) } else { size })?;
-        wish_for_huge_pages(&mut pages[..]);
+        let len_mapped = if huge_len > 0 { size.next_multiple_of(HUGE_PAGE) } else { size };
+        let mut pages = MmapMut::map_anon(len_mapped)?;
+        wish_for_huge_pages(&mut pages[..huge_len]);
         Ok(Zeroed { pages, len, item: PhantomData })
     }
 }

@@ -140,5 +140,7 @@ fn flaw(
 
 fn from_probes(image: &Image<'_>) -> Result<SymbolList<'static>> {
     let descriptors = DescriptorSections::read(image)?;
-    Ok(SymbolList::from_names(descriptors.select(|_| true)?.map(|descriptor| descriptor.name)))
+    Ok(SymbolList::from_names(
+        descriptors.select(|_| true)?.iter().map(|descriptor| descriptor.name),
+    ))
 }

@@ -17,7 +17,7 @@ pub(crate) fn sorted<'a>(
     format: Format,
     is_listed: impl Fn(Guid) -> bool + Sync,
 ) -> Result<Vec<Descriptor<'a>>, Error> {
-    let mut descriptors: Vec<_> = sections.select(is_listed)?.collect();
+    let mut descriptors = sections.select(is_listed)?;
     descriptors.par_sort_unstable_by_key(|descriptor| (descriptor.guid, descriptor.checksum));
     // Each object that uses an inline function describes it. LLVM prints every copy.
     if format != Format::Llvm {

@@ -5,7 +5,7 @@ use profile_core::Guid;
 
 use super::functions;
 use crate::probe_dump::encode::Address::Delta;
-use crate::probe_dump::encode::{Node, Probe, app_with, section};
+use crate::probe_dump::encode::{Elf, Node, Probe, app_with, guid, section};
 
 /// `leaf` as one block of five instructions.
 const PROFILE: &str = "---
@@ -69,4 +69,21 @@ fn an_uncertain_record_is_dropped_with_a_warning() {
     let twice = [Node::blocks("leaf", &[Delta(0)]), Node::blocks("leaf", &[Delta(0)])];
     let output = annotate(&twice).warns(&["app: dropped 2 probe records"]);
     assert!(functions(&output)["leaf"].descriptors.is_empty());
+}
+
+#[test]
+fn of_several_checksums_the_commonest_is_written_and_of_equals_the_first() {
+    let cases: [(&[u64], u64); 4] =
+        [(&[7, 5], 7), (&[7, 5, 5], 5), (&[7, 9, 5, 5, 9], 9), (&[7, 5, 5, 7], 7)];
+    for (checksums, checksum) in cases {
+        let descriptor = |sum: &u64| [&guid("leaf")[..], &sum.to_le_bytes(), b"\x04leaf"].concat();
+        let descriptors: Vec<_> = checksums.iter().flat_map(descriptor).collect();
+        let sandbox = harness::Sandbox::with(&[]);
+        sandbox
+            .write("app", Elf::fixture("app").with_section(".pseudo_probe_desc", &descriptors).0);
+        sandbox.write("profile", PROFILE);
+        let output = sandbox.run("probe-annotate app profile").succeeds();
+        let expected = Descriptor { guid: Guid::of(b"leaf"), checksum };
+        assert_eq!(functions(&output)["leaf"].descriptors, [expected], "{checksums:?}");
+    }
 }
