@@ -31,8 +31,8 @@ pub struct Sample<'a> {
 
 /// Takes one thread's share of the samples, in no particular order.
 pub trait Sink: Send {
-    /// Takes a sample.
-    fn add(&mut self, sample: Sample<'_>);
+    /// Takes a sample, and says whether its addresses fit the target's code.
+    fn add(&mut self, sample: Sample<'_>) -> bool;
 }
 
 /// What became of one recording. A repeated sample counts as often as it was taken.
@@ -42,6 +42,10 @@ pub struct Report {
     pub name: String,
     /// The samples that went to a sink.
     pub in_target: u64,
+    /// Those of them that have a call stack.
+    pub with_stack: u64,
+    /// Those of them that the sink found not to fit.
+    pub misfits: u64,
     /// The samples that hold no branch records.
     pub without_branches: u64,
     /// The samples that [`Target::pid`] rules out.
@@ -149,13 +153,26 @@ struct Reader<'a, S> {
     sink: std::marker::PhantomData<fn(S)>,
 }
 
+/// The counts of samples so far; the rest of the report is filled in at the end.
 #[derive(Default)]
 struct Tally {
-    in_target: u64,
-    without_branches: u64,
-    other_process: u64,
-    elsewhere: u64,
+    samples: Report,
     notes: Notes,
+}
+
+impl Report {
+    fn add_samples(&mut self, other: &Report) {
+        bump(&mut self.in_target, other.in_target);
+        bump(&mut self.with_stack, other.with_stack);
+        bump(&mut self.misfits, other.misfits);
+        bump(&mut self.without_branches, other.without_branches);
+        bump(&mut self.other_process, other.other_process);
+        bump(&mut self.elsewhere, other.elsewhere);
+    }
+}
+
+fn bump(total: &mut u64, count: u64) {
+    *total = total.saturating_add(count);
 }
 
 impl<S> Reader<'_, S> {
@@ -173,7 +190,7 @@ impl<S> Reader<'_, S> {
         let mut changes = Vec::with_capacity(events.len());
         for (place, event) in events {
             if let Event::Lost(count) = event {
-                log.lost = log.lost.saturating_add(*count);
+                bump(&mut log.lost, *count);
             }
             let line = &chunk.text[place.clone()];
             log.has_pid_column = log.has_pid_column.or_else(|| self.format.has_pid_column(line));
@@ -204,7 +221,7 @@ impl<'a, S: Sink + 'a> Parser for Reader<'a, S> {
         let events = self.format.events(chunk.text);
         let (changes, has_pid_column) = self.take_turn(chunk, &events, replica);
 
-        let (mut tally, mut notes, mut start) = (Tally::default(), Notes::default(), 0);
+        let (mut tally, mut notes, mut start) = (Report::default(), Notes::default(), 0);
         let places = events.into_iter().map(|(place, _)| place);
         for (place, change) in places.zip(changes).chain([(chunk.text.len()..0, None)]) {
             let spaces = &replica.spaces;
@@ -216,41 +233,38 @@ impl<'a, S: Sink + 'a> Parser for Reader<'a, S> {
                 } else if sample.branches.is_empty() {
                     &mut tally.without_branches
                 } else if let Some(sample) = translate(sample, spaces) {
-                    sink.add(sample);
+                    bump(&mut tally.misfits, if sink.add(sample) { 0 } else { sample.count });
+                    bump(
+                        &mut tally.with_stack,
+                        if sample.stack.is_empty() { 0 } else { sample.count },
+                    );
                     &mut tally.in_target
                 } else {
                     &mut tally.elsewhere
                 };
-                *counter = counter.saturating_add(sample.count);
+                bump(counter, sample.count);
             });
             change.iter().for_each(|change| replica.spaces.apply(change));
             start = place.end;
         }
-        Tally { notes, ..tally }
+        Tally { samples: tally, notes }
     }
 
     fn fold(&self, tally: &mut Tally, part: Result<Tally, ChunkError>) -> Result<(), Self::Error> {
         let part = part.map_err(|error| InputError::new(&self.name, error))?;
-        tally.in_target = tally.in_target.saturating_add(part.in_target);
-        tally.without_branches = tally.without_branches.saturating_add(part.without_branches);
-        tally.other_process = tally.other_process.saturating_add(part.other_process);
-        tally.elsewhere = tally.elsewhere.saturating_add(part.elsewhere);
+        tally.samples.add_samples(&part.samples);
         tally.notes.append(part.notes);
         Ok(())
     }
 
     fn finish(&self, _: &mut Worker<'a, S>, tally: Tally) -> Result<(), Self::Error> {
-        let Tally { in_target, without_branches, other_process, elsewhere, notes } = tally;
         let mut log = self.log.lock();
         let report = Report {
             name: self.name.clone(),
-            in_target,
-            without_branches,
-            other_process,
-            elsewhere,
             lost: log.lost,
-            malformed: notes.malformed,
+            malformed: tally.notes.malformed,
             matches: std::mem::take(&mut log.matcher.matches),
+            ..tally.samples
         };
         self.reports.lock().push((self.id, report));
         Ok(())

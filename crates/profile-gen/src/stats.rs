@@ -16,6 +16,10 @@ pub struct Fit {
 }
 
 impl Fit {
+    /// With this share of misses, the input is from another build. Of that build's addresses about
+    /// three in four miss; of the right one's, only those in code that is patched as it runs.
+    pub const WRONG_BUILD: f64 = 0.2;
+
     pub(crate) fn add(&mut self, aligned: u64, misaligned: u64, times: u64) {
         bump(&mut self.aligned, aligned.saturating_mul(times));
         bump(&mut self.misaligned, misaligned.saturating_mul(times));

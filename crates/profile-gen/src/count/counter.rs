@@ -12,7 +12,7 @@ use super::edges::{Edge, EdgeId, Edges};
 use super::stacks::{StackId, Stacks};
 use crate::Program;
 use crate::code::{Code, Kind};
-use crate::stats::{SampleStats, bump};
+use crate::stats::{Fit, SampleStats, bump};
 
 pub(super) struct Counter<'a> {
     program: &'a Program<'a>,
@@ -39,7 +39,21 @@ pub(super) struct Undone {
 }
 
 impl Sink for Counter<'_> {
-    fn add(&mut self, sample: Sample<'_>) {
+    fn add(&mut self, sample: Sample<'_>) -> bool {
+        let before = self.edges.misses;
+        self.count(sample);
+        let addresses = 2 * sample.branches.len();
+        ((self.edges.misses - before) as f64) < Fit::WRONG_BUILD * addresses as f64
+    }
+}
+
+impl<'a> Counter<'a> {
+    pub(super) fn new(program: &'a Program<'a>, ignore_stacks: bool) -> Counter<'a> {
+        let (edges, stacks, ranges, steps, stats) = Default::default();
+        Counter { program, ignore_stacks, edges, stacks, ranges, steps, stats }
+    }
+
+    fn count(&mut self, sample: Sample<'_>) {
         let Some((&leaf, returns)) = sample.stack.split_first() else {
             return self.add_flat(sample);
         };
@@ -52,13 +66,6 @@ impl Sink for Counter<'_> {
         } else {
             self.unwind(leaf, returns, sample);
         }
-    }
-}
-
-impl<'a> Counter<'a> {
-    pub(super) fn new(program: &'a Program<'a>, ignore_stacks: bool) -> Counter<'a> {
-        let (edges, stacks, ranges, steps, stats) = Default::default();
-        Counter { program, ignore_stacks, edges, stacks, ranges, steps, stats }
     }
 
     fn add_flat(&mut self, Sample { count, branches, .. }: Sample<'_>) {

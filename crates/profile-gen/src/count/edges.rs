@@ -46,6 +46,8 @@ impl Edge {
 pub(super) struct Edges {
     ids: FxHashMap<Branch, EdgeId>,
     all: Vec<Edge>,
+    /// The misaligned ends of all records seen so far, whatever their counts.
+    pub(super) misses: u64,
 }
 
 impl Edges {
@@ -58,6 +60,7 @@ impl Edges {
         };
         let edge = &mut self.all[id.index()];
         edge.seen = edge.seen.saturating_add(count);
+        self.misses += u64::from(edge.misaligned);
         (id, edge)
     }
 

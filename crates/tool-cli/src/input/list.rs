@@ -129,21 +129,35 @@ impl InputList {
 
     /// Ends the reading: warns of the inputs that were empty, and fails if there were no others.
     pub fn finish(self) -> anyhow::Result<()> {
+        match self.into_empty() {
+            (true, 0, _) => bail!("no usable input: the directories or lists hold no file"),
+            (true, _, names) => bail!("no usable input: all are empty ({names})"),
+            (false, count, names) => warn_of_empty(count, &names),
+        }
+        Ok(())
+    }
+
+    /// Like [`InputList::finish`] for a command that has other inputs too. Returns whether any of
+    /// these was not empty.
+    pub fn finish_part(self) -> bool {
+        let (all_empty, count, names) = self.into_empty();
+        warn_of_empty(count, &names);
+        !all_empty
+    }
+
+    /// Whether all inputs were empty, how many were, and the first few of them. The progress bar
+    /// is gone afterwards.
+    fn into_empty(self) -> (bool, usize, String) {
         let mut empty = std::mem::take(&mut *self.empty.lock());
         empty.sort_unstable();
         let names = text::first_few(empty.iter().map(|&input| self.name(input)));
-        let all_empty = empty.len() == self.files.len();
-        drop(self);
-        match (all_empty, empty.len()) {
-            (true, 0) => bail!("no input to merge: the directories or lists hold no file"),
-            (true, _) => bail!("no input to merge: all are empty ({names})"),
-            (false, 0) => {}
-            (false, count) => warn(format_args!(
-                "skipped {}: {names}",
-                text::counted(count as u64, "empty input")
-            )),
-        }
-        Ok(())
+        (empty.len() == self.files.len(), empty.len(), names)
+    }
+}
+
+fn warn_of_empty(count: usize, names: &str) {
+    if count > 0 {
+        warn(format_args!("skipped {}: {names}", text::counted(count as u64, "empty input")));
     }
 }
 

@@ -4,14 +4,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use perf_input::{Pid, Target};
+use perf_input::{Pid, Recording, Target};
 use profile_core::{InputId, Inputs};
 use profile_gen::{Counters, Program, TextError};
 use rayon::prelude::*;
-use tool_cli::Output;
+use tool_cli::{Output, Source};
 
 use crate::args::Args;
-use crate::inputs::{self, Files};
+use crate::inputs::{self, Files, Finder};
 use crate::stats::Stats;
 use crate::verdict;
 
@@ -25,12 +25,34 @@ pub(crate) struct Job<'a> {
     pub(crate) output: &'a Output,
 }
 
+/// The counts of some inputs.
+#[derive(Default)]
+struct Part {
+    /// What messages call one of them.
+    name: String,
+    counters: Counters,
+}
+
 impl Job<'_> {
     /// The counts of all inputs.
     pub(crate) fn count(&self, stats: &mut Stats) -> Result<Counters> {
-        let parts =
-            [self.count_recordings(stats)?, self.count_fdata(stats)?, self.count_text(stats)?];
-        let mut counters = parts.into_iter().flatten().reduce(Counters::plus).unwrap_or_default();
+        let inputs = &self.args.inputs;
+        let recordings = [&inputs.perfdata[..], &inputs.perfscript].concat();
+        let kinds = [&recordings, &inputs.fdata, &inputs.unsymbolized_profile];
+        let is_only_kind = kinds.iter().filter(|paths| !paths.is_empty()).count() == 1;
+        let find = Finder { output: self.output, is_only_kind };
+        let (recordings, fdata, text) = (
+            find.files(&recordings, inputs::recording)?,
+            find.files(&inputs.fdata, inputs::fdata)?,
+            find.files(&inputs.unsymbolized_profile, inputs::unsymbolized)?,
+        );
+        let parts = [
+            recordings.map(|files| self.count_recordings(files, stats)).transpose()?,
+            fdata.map(|files| self.count_fdata(files, stats)).transpose()?,
+            text.map(|files| self.count_text(files, stats)).transpose()?,
+        ];
+        let sum = parts.into_iter().flatten().try_fold(Part::default(), |a, b| self.add(a, b));
+        let mut counters = sum?.counters;
         if self.args.inputs.ignore_stack_samples && counters.has_contexts() {
             counters.drop_contexts();
         }
@@ -56,26 +78,32 @@ impl Job<'_> {
         Target { pid: self.args.inputs.pid.map(Pid), ..target }
     }
 
-    fn count_recordings(&self, stats: &mut Stats) -> Result<Option<Counters>> {
-        let paths = [&self.args.inputs.perfdata[..], &self.args.inputs.perfscript].concat();
-        let Some(files) = Files::find(paths, self.output, inputs::recording)? else {
-            return Ok(None);
-        };
+    fn add(&self, first: Part, second: Part) -> Result<Part> {
+        let used = [&first, &second].into_iter().filter(|part| !part.counters.is_empty());
+        verdict::of_stacks(self, used.map(|it| (it.name.as_str(), it.counters.has_contexts())))?;
+        let name = if first.counters.is_empty() { second.name } else { first.name };
+        Ok(Part { name, counters: first.counters.plus(second.counters) })
+    }
+
+    fn count_recordings(&self, files: Files<Recording>, stats: &mut Stats) -> Result<Part> {
         let target = self.target();
         let (counters, samples, reports) =
             profile_gen::count_samples(self.program, &target, &files, self.args.count_options())?;
-        files.finish()?;
+        let name = names_of(&files);
+        if !files.finish()? {
+            return Ok(Part::default());
+        }
         stats.add_recordings(&reports, &samples);
         verdict::of_recordings(self, &target, &reports, &samples)?;
-        Ok(Some(counters))
+        Ok(Part { name, counters })
     }
 
-    fn count_fdata(&self, stats: &mut Stats) -> Result<Option<Counters>> {
-        let paths = self.args.inputs.fdata.clone();
-        let Some(files) = Files::find(paths, self.output, inputs::fdata)? else { return Ok(None) };
+    fn count_fdata(&self, files: Files<Source>, stats: &mut Stats) -> Result<Part> {
         let merged = fdata_merge::fdata::merge(&files, fdata_merge::fdata::Options::default())?;
         let name = names_of(&files);
-        files.finish()?;
+        if !files.finish()? {
+            return Ok(Part::default());
+        }
         merged.warnings.iter().for_each(tool_cli::warn);
         if merged.header.mode.no_lbr {
             bail!(
@@ -88,45 +116,41 @@ impl Job<'_> {
         let (counters, records) = timing::phase("follow edges", count);
         stats.add_fdata(&records);
         verdict::of_fdata(self, &name, &records)?;
-        Ok(Some(counters))
+        Ok(Part { name, counters })
     }
 
-    fn count_text(&self, stats: &mut Stats) -> Result<Option<Counters>> {
-        let paths = self.args.inputs.unsymbolized_profile.clone();
-        let Some(files) = Files::find(paths, self.output, inputs::unsymbolized)? else {
-            return Ok(None);
-        };
-        let (program, base) = (self.program, self.text_base());
-        let parse = |input: InputId| -> Result<Counters> {
+    fn count_text(&self, files: Files<Source>, stats: &mut Stats) -> Result<Part> {
+        const ALSO: &str = ", and the --use-offset options that the text was written with";
+        let parse = |input: InputId| -> Result<Part> {
+            let name = files.name(input);
             let text = files
                 .open(input)
                 .and_then(|source| source.map(|it| it.into_contents()).transpose());
-            let Some(text) = text.with_context(|| files.name(input))? else {
-                return Ok(Counters::default());
+            let Some(text) = text.with_context(|| name.clone())? else {
+                return Ok(Part::default());
             };
-            Ok(Counters::parse(program, &text, base)
-                .map_err(|it| it.in_input::<TextError>(files.name(input)))?)
+            let counters = Counters::parse(self.program, &text, self.text_base())
+                .map_err(|it| it.in_input::<TextError>(name.clone()))?;
+            // Among many, one file of another build would hardly show in the sum.
+            if files.count() > 1 {
+                verdict::of_misses(self, &name, counters.fit(self.program), ALSO)?;
+            }
+            Ok(Part { name, counters })
         };
         // `reduce` keeps the order, so the error is that of the first bad file.
-        let add = |a: Result<Counters>, b: Result<Counters>| Ok(a?.plus(b?));
+        let add = |a: Result<Part>, b: Result<Part>| self.add(a?, b?);
         let all = (0..files.count()).into_par_iter().map(InputId).map(parse);
-        let counters = timing::phase("read counts", || all.reduce_with(add)).transpose()?;
-        let name = names_of(&files);
+        let sum = timing::phase("read counts", || all.reduce_with(add)).transpose()?;
+        let (name, counters) = (names_of(&files), sum.unwrap_or_default().counters);
         files.finish()?;
-        let fit = timing::phase("check addresses", || counters.as_ref().map(|it| it.fit(program)))
-            .unwrap_or_default();
+        let fit = timing::phase("check addresses", || counters.fit(self.program));
         stats.add_fit(fit);
-        verdict::of_fit(
-            self,
-            &name,
-            fit,
-            ", and the --use-offset options that the text was written with",
-        )?;
-        Ok(counters)
+        verdict::of_fit(self, &name, fit, ALSO)?;
+        Ok(Part { name, counters })
     }
 }
 
 /// What a message about all of `inputs` calls them.
-pub(crate) fn names_of(inputs: &impl Inputs) -> String {
+fn names_of(inputs: &impl Inputs) -> String {
     profile_core::text::first_few((0..inputs.count()).map(|input| inputs.name(InputId(input))))
 }

@@ -8,14 +8,14 @@ use profile_core::{InputId, Inputs};
 use tool_cli::Output;
 
 use crate::args::Args;
-use crate::inputs::{self, Files};
+use crate::inputs::{self, Finder};
 use crate::verdict;
 
 /// Prints the recordings one after another.
 pub(crate) fn dump(args: &Args, output: Output) -> Result<()> {
     let paths = [&args.inputs.perfdata[..], &args.inputs.perfscript].concat();
-    let files =
-        Files::find(paths, &output, inputs::recording)?.context("no recording was given")?;
+    let find = Finder { output: &output, is_only_kind: true };
+    let files = find.files(&paths, inputs::recording)?.context("no recording was given")?;
     // An input's fault must abort the output, yet not be reported under the output's name.
     let mut fault = None;
     let written = output.write(|out| {
@@ -37,7 +37,7 @@ pub(crate) fn dump(args: &Args, output: Output) -> Result<()> {
             }
         }
         verdict::warn_of_malformed(malformed.iter().map(|(name, lines)| (name.as_str(), lines)));
-        files.finish().map_err(fail)
+        files.finish().map(drop).map_err(fail)
     });
     fault.map_or(written, Err)
 }

@@ -11,25 +11,41 @@ use tool_cli::{InputArgs, InputList, Output, Source, wrong_kind};
 pub(crate) struct Files<R> {
     list: InputList,
     convert: fn(Source) -> io::Result<R>,
+    is_only_kind: bool,
 }
 
-impl<R> Files<R> {
+/// Finds the inputs of one kind.
+pub(crate) struct Finder<'a> {
+    pub(crate) output: &'a Output,
+    /// Whether the run has no others.
+    pub(crate) is_only_kind: bool,
+}
+
+impl Finder<'_> {
     /// `None` if no path is given.
-    pub(crate) fn find(
-        paths: Vec<PathBuf>,
-        output: &Output,
+    pub(crate) fn files<R>(
+        &self,
+        paths: &[PathBuf],
         convert: fn(Source) -> io::Result<R>,
     ) -> anyhow::Result<Option<Files<R>>> {
         if paths.is_empty() {
             return Ok(None);
         }
-        let list = InputList::new(InputArgs { inputs: paths, ..InputArgs::default() }, output)?;
-        Ok(Some(Files { list, convert }))
+        let args = InputArgs { inputs: paths.to_vec(), ..InputArgs::default() };
+        let list = InputList::new(args, self.output)?;
+        Ok(Some(Files { list, convert, is_only_kind: self.is_only_kind }))
     }
+}
 
-    /// Warns of the files that were empty, and fails if all were.
-    pub(crate) fn finish(self) -> anyhow::Result<()> {
-        self.list.finish()
+impl<R> Files<R> {
+    /// Warns of the files that were empty, and says whether there were others. It is an error if
+    /// the run has none.
+    pub(crate) fn finish(self) -> anyhow::Result<bool> {
+        if self.is_only_kind {
+            self.list.finish().map(|()| true)
+        } else {
+            Ok(self.list.finish_part())
+        }
     }
 }
 
@@ -56,7 +72,9 @@ pub(crate) fn recording(source: Source) -> io::Result<Recording> {
             Recording::perf_pipe(source)
         }
         FileKind::PerfData => Recording::perf_file(source.into_seekable()?),
-        _ if Recording::is_likely_script(source.head()) => Ok(Recording::script(source)),
+        _ if Recording::is_likely_script(source.head()) => {
+            check_line_ends(source).map(Recording::script)
+        }
         _ => expect(source, &[FileKind::PerfScript], "a perf recording").map(Recording::script),
     }
 }
@@ -80,7 +98,17 @@ fn expect(source: Source, kinds: &[FileKind], expected: &str) -> io::Result<Sour
         )));
     }
     match source.kind() {
-        kind if kind == FileKind::Unknown || kinds.contains(&kind) => Ok(source),
+        kind if kind == FileKind::Unknown || kinds.contains(&kind) => check_line_ends(source),
         other => Err(wrong_kind(other, expected)),
     }
+}
+
+fn check_line_ends(source: Source) -> io::Result<Source> {
+    let first_line = source.head().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    if first_line.trim_ascii().contains(&b'\r') && !first_line.contains(&0) {
+        return Err(io::Error::other(
+            "lines end in a carriage return alone, where LF or CRLF is needed",
+        ));
+    }
+    Ok(source)
 }

@@ -59,9 +59,9 @@ impl Stats {
                 (records.outside_code, "outside the binary's functions"),
                 (records.unknown_symbol, "of functions that it lacks"),
                 (records.misaligned, "off its instruction boundaries"),
-                (records.misdirected, "between the parts of split functions"),
             ],
         );
+        self.add(records.restored, "branches put back that instrumentation had lost", &[]);
     }
 
     pub(crate) fn add_fit(&mut self, fit: Fit) {

@@ -8,9 +8,7 @@ use tool_cli::warn;
 
 use crate::count::Job;
 
-/// With this share of misses, the input is from another build. Of that build's addresses about
-/// three in four miss; of the right one's, only those in code that is patched as it runs.
-const WRONG_BUILD: f64 = 0.2;
+/// From this share of misses on, there is a warning.
 const SUSPECT_BUILD: f64 = 0.01;
 
 pub(crate) fn share(part: u64, rest: u64) -> f64 {
@@ -43,14 +41,41 @@ pub(crate) fn of_recordings(
         warn(format_args!("{} gave no sample; {cause}", counted(idle.len() as u64, "recording")));
     }
     let names = first_few(reports.iter().map(|report| &report.name));
+    // Among many, one recording of another build would hardly show in the sum.
+    if let Some(Report { name, misfits, in_target, .. }) =
+        reports.iter().find(|it| it.misfits > it.in_target / 2)
+    {
+        bail!(
+            "{name}: {misfits} of {} miss the instruction boundaries of {}; give the build that was profiled",
+            counted(*in_target, "sample"),
+            job.name
+        );
+    }
     of_fit(job, &names, samples.fit, "")?;
+    let used = || reports.iter().filter(|report| report.in_target > 0);
+    of_stacks(job, used().map(|report| (report.name.as_str(), report.with_stack > 0)))?;
     of_samples(job, &names, samples)?;
     if let Some(also) = reports.iter().find_map(other_build) {
         warn(format_args!("{also}; the processes that ran it are left out"));
     }
-    let used = reports.iter().filter(|report| report.in_target > 0);
-    warn_of_malformed(used.filter_map(|it| Some((it.name.as_str(), it.malformed.as_ref()?))));
+    warn_of_malformed(used().filter_map(|it| Some((it.name.as_str(), it.malformed.as_ref()?))));
     Ok(())
+}
+
+/// Each of `inputs` says whether it has call stacks. Counts without them would all go to their
+/// functions' own records, and so make every context look cold.
+pub(crate) fn of_stacks<'a>(
+    job: &Job<'_>,
+    inputs: impl Iterator<Item = (&'a str, bool)>,
+) -> Result<()> {
+    let (with, without): (Vec<_>, Vec<_>) = inputs.partition(|&(_, has_stacks)| has_stacks);
+    match (with.first(), without.first()) {
+        (Some((with, _)), Some((without, _))) if !job.args.inputs.ignore_stack_samples => bail!(
+            "{without}: it has no call stacks, but {with} has; leave one out, or give \
+             --ignore-stack-samples for a flat profile of both"
+        ),
+        _ => Ok(()),
+    }
 }
 
 /// Why no sample of a recording touches the binary.
@@ -132,17 +157,25 @@ pub(crate) fn warn_of_malformed<'a>(mut found: impl Iterator<Item = (&'a str, &'
 
 /// `also` is what else to check, besides the build.
 pub(crate) fn of_fit(job: &Job<'_>, inputs: &str, fit: Fit, also: &str) -> Result<()> {
+    of_misses(job, inputs, fit, also)?.into_iter().for_each(warn);
+    Ok(())
+}
+
+/// Like [`of_fit`], but returns the warning.
+pub(crate) fn of_misses(
+    job: &Job<'_>,
+    inputs: &str,
+    fit: Fit,
+    also: &str,
+) -> Result<Option<String>> {
     let missed = share(fit.misaligned, fit.aligned);
     let message = format!(
         "{inputs}: {:.0}% of the addresses miss the instruction boundaries of {}; give the build that was profiled{also}",
         100.0 * missed,
         job.name
     );
-    ensure!(missed < WRONG_BUILD, message);
-    if missed >= SUSPECT_BUILD {
-        warn(message);
-    }
-    Ok(())
+    ensure!(missed < Fit::WRONG_BUILD, message);
+    Ok((missed >= SUSPECT_BUILD).then_some(message))
 }
 
 pub(crate) fn of_fdata(job: &Job<'_>, inputs: &str, records: &FdataStats) -> Result<()> {
@@ -153,7 +186,7 @@ pub(crate) fn of_fdata(job: &Job<'_>, inputs: &str, records: &FdataStats) -> Res
         job.name,
         first_few(records.unknown_names.iter().map(|name| Printable(name)))
     );
-    ensure!(unknown < WRONG_BUILD, message);
+    ensure!(unknown < Fit::WRONG_BUILD, message);
     of_fit(job, inputs, records.fit, ", as it was before BOLT")?;
     ensure!(
         records.used > 0,
@@ -162,13 +195,6 @@ pub(crate) fn of_fdata(job: &Job<'_>, inputs: &str, records: &FdataStats) -> Res
     );
     if !records.unknown_names.is_empty() {
         warn(message);
-    }
-    if records.misdirected > 0 {
-        warn(format_args!(
-            "{inputs}: BOLT miscounts the functions of {} that the compiler has split; build it with \
-             -fno-reorder-blocks-and-partition (GCC) or without -fsplit-machine-functions (clang)",
-            job.name
-        ));
     }
     Ok(())
 }
@@ -188,6 +214,9 @@ pub(crate) fn of_generated(job: &Job<'_>, generated: &Generated) -> Result<()> {
         "{}: the profile would be empty; record for longer",
         job.name
     );
+    if profile.functions().iter().any(|it| it.total().max(it.head()) == u64::MAX) {
+        warn("some counts were too large for 64 bits, and stop at the largest value");
+    }
     if blind > 0.5 {
         warn(format_args!(
             "{}: {:.0}% of the samples are in code that has {remedy}",

@@ -91,3 +91,53 @@ fn a_malformed_line_gets_a_warning_with_its_number() {
     let script = "sed '5s|/0x|/0xZ|3' app.script >bad; profgen --binary=app --ps=bad -o out";
     sandbox().run(script).warns(&["bad:5: cannot read", "1 such line"]);
 }
+
+#[test]
+fn one_input_of_another_build_is_found_among_many() {
+    let script = "sed 1s/0x109000/0x108fff/ app.script >other; \
+        profgen --binary=app --ps other $(yes app.script | head -200)";
+    check(script, 1, &["other: ", "miss the instruction boundaries"]);
+    let script = r"printf '1\n770-77b:1000\n0\n' >right; printf '1\n771-77c:1\n0\n' >other; \
+        profgen --binary=app --up right other";
+    check(script, 1, &["other: 100% of the addresses miss"]);
+}
+
+#[test]
+fn inputs_with_and_without_call_stacks_add_up_only_to_a_flat_profile() {
+    let counts = "for kind in script stacks; do \
+        profgen --binary=app --ps=app.$kind --skip-symbolization -o $kind.counts; done";
+    for inputs in
+        ["--ps app.stacks app.script", "--ps app.stacks --fdata app.fdata", "--up *.counts"]
+    {
+        let script = format!("{counts}; profgen --binary=app {inputs}");
+        check(&script, 1, &["has no call stacks, but", "--ignore-stack-samples"]);
+        let text = sandbox().run(&format!("{script} --ignore-stack-samples --text")).succeeds();
+        assert!(text.starts_with("work:"), "{text}");
+    }
+}
+
+#[test]
+fn carriage_returns_alone_are_named() {
+    let words = ["lines end in a carriage return alone"];
+    check(r"tr '\n' '\r' <app.script | profgen --binary=app --ps=-", 1, &words);
+    check(r"tr '\n' '\r' <app.script | profgen --dump-samples --ps=-", 1, &words);
+    check(r"printf '1\r770-77b:1\r0\r' | profgen --binary=app --up=-", 1, &words);
+}
+
+#[test]
+fn empty_inputs_of_one_kind_leave_those_of_another() {
+    for inputs in
+        ["--ps=none --fdata=app.fdata", "--ps=app.script --fdata=none", "--ps=app.script --up=none"]
+    {
+        let script = format!(": >none; profgen --binary=app {inputs} -o out");
+        sandbox().run(&script).warns(&["skipped 1 empty input: none"]);
+    }
+    check(": >none; profgen --binary=app --ps=none", 1, &["no usable input: all are empty (none)"]);
+}
+
+#[test]
+fn saturated_counts_get_a_warning() {
+    let script =
+        r"printf '1\n770-77b:18446744073709551615\n0\n' | profgen --binary=app --up=- -o out";
+    sandbox().run(script).warns(&["too large for 64 bits"]);
+}
