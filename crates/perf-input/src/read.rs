@@ -8,6 +8,7 @@
 use std::io;
 
 use parking_lot::{Condvar, Mutex};
+use profile_core::count::bump;
 use profile_core::stream::{self, Chunk, ChunkError, Parser};
 use profile_core::{InputError, InputId, Inputs};
 
@@ -169,10 +170,6 @@ impl Report {
         bump(&mut self.other_process, other.other_process);
         bump(&mut self.elsewhere, other.elsewhere);
     }
-}
-
-fn bump(total: &mut u64, count: u64) {
-    *total = total.saturating_add(count);
 }
 
 impl<S> Reader<'_, S> {

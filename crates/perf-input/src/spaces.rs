@@ -1,6 +1,8 @@
 //! Where the target's code lies in each process, at one moment of a recording.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -61,11 +63,31 @@ impl Windows {
     }
 }
 
+/// A set of addresses, as the end of each run by its start. A JIT compiler maps very many.
+#[derive(Clone, Debug, Default)]
+struct Runs(BTreeMap<u64, u64>);
+
+impl Runs {
+    fn insert(&mut self, Range { mut start, mut end }: Range<u64>) {
+        while let Some((&first, &last)) =
+            self.0.range(..=end).next_back().filter(|run| *run.1 >= start)
+        {
+            self.0.remove(&first);
+            (start, end) = (start.min(first), end.max(last));
+        }
+        self.0.insert(start, end);
+    }
+
+    fn contains(&self, address: u64) -> bool {
+        self.0.range(..=address).next_back().is_some_and(|(_, &end)| address < end)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 struct Process {
     target: Windows,
-    /// Its other code; the biases mean nothing.
-    other: Windows,
+    /// The other code that it has mapped while it had none of the target's. Forks share it.
+    other: Arc<Runs>,
 }
 
 /// The address spaces of all processes.
@@ -104,12 +126,14 @@ impl Spaces {
             }
             Change::MapOther { pid, range, is_anonymous } => {
                 let process = self.processes.entry(*pid).or_default();
-                process.other.insert(Window { start: range.start, end: range.end, bias: 0 });
                 if !is_anonymous {
                     for lost in process.target.overlapping(range) {
                         self.anywhere.remove(lost.start.max(range.start)..lost.end.min(range.end));
                     }
                     process.target.remove(range.clone());
+                }
+                if process.target.0.is_empty() {
+                    Arc::make_mut(&mut process.other).insert(range.clone());
                 }
             }
             Change::Fork { child, parent } => {
@@ -131,11 +155,11 @@ impl Spaces {
     /// recording does not show. It gets the mappings of the others, except where it has its own.
     pub(crate) fn view(&self, pid: Option<Pid>) -> View<'_> {
         match pid.filter(|_| !self.is_kernel).and_then(|pid| self.processes.get(&pid)) {
-            None => View { windows: &self.anywhere.0, hidden: &[] },
+            None => View { windows: &self.anywhere.0, hidden: None },
             Some(own) if own.target.0.is_empty() => {
-                View { windows: &self.anywhere.0, hidden: &own.other.0 }
+                View { windows: &self.anywhere.0, hidden: Some(&own.other) }
             }
-            Some(own) => View { windows: &own.target.0, hidden: &[] },
+            Some(own) => View { windows: &own.target.0, hidden: None },
         }
     }
 }
@@ -144,7 +168,7 @@ impl Spaces {
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     windows: &'a [Window],
-    hidden: &'a [Window],
+    hidden: Option<&'a Runs>,
 }
 
 impl View<'_> {
@@ -152,7 +176,7 @@ impl View<'_> {
     #[inline]
     pub(crate) fn translate(&self, address: u64) -> u64 {
         match find(self.windows, address) {
-            Some(window) if find(self.hidden, address).is_none() => {
+            Some(window) if self.hidden.is_none_or(|hidden| !hidden.contains(address)) => {
                 address.wrapping_sub(window.bias)
             }
             _ => EXTERNAL,
@@ -173,6 +197,27 @@ fn find(windows: &[Window], address: u64) -> Option<&Window> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn runs_that_touch_become_one() {
+        let mut runs = Runs::default();
+        [10..20, 40..50, 60..70, 20..25, 45..65, 0..5].into_iter().for_each(|it| runs.insert(it));
+        assert_eq!(runs.0, BTreeMap::from([(0, 5), (10, 25), (40, 70)]));
+        assert_eq!([9, 10, 24, 25].map(|it| runs.contains(it)), [false, true, true, false]);
+    }
+
+    #[test]
+    fn a_fork_copies_no_mappings_of_other_files() {
+        let mut spaces = Spaces {
+            processes: FxHashMap::default(),
+            anywhere: Windows::default(),
+            only: None,
+            is_kernel: false,
+        };
+        spaces.apply(&Change::MapOther { pid: Pid(1), range: 10..20, is_anonymous: false });
+        spaces.apply(&Change::Fork { child: Pid(2), parent: Pid(1) });
+        assert!(Arc::ptr_eq(&spaces.processes[&Pid(1)].other, &spaces.processes[&Pid(2)].other));
+    }
 
     #[test]
     fn a_later_window_cuts_into_earlier_ones() {

@@ -49,6 +49,12 @@ impl<const LIMIT: u64> Adder<LIMIT> {
     }
 }
 
+/// Adds `count` to `total`, which stops at its largest value.
+#[inline]
+pub fn bump(total: &mut u64, count: u64) {
+    *total = total.saturating_add(count);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

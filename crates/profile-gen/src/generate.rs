@@ -1,5 +1,6 @@
 //! Stage two: from counters to a finished profile.
 
+use profile_core::count::bump;
 use profile_core::names::NameId;
 use rustc_hash::FxHashSet;
 use sample_profile::{ColdContexts, Kind, Name, Profile, Summary};
@@ -7,7 +8,6 @@ use sample_profile::{ColdContexts, Kind, Name, Profile, Summary};
 use crate::context::{self, Preinlining, Records, Sizes};
 use crate::functions::{Detail, Functions};
 use crate::probes::{self, Checksums, ProbeMap};
-use crate::stats::bump;
 use crate::{Counters, Error, Program, Shortening, flat};
 
 /// How a profile is made.
@@ -121,7 +121,7 @@ pub fn generate(
     let probes = decoded.as_ref().map(name).transpose()?;
     let (ranges, ranges_without_source) = count_ranges(&counters, &functions, probes.as_ref());
 
-    let profile = if counters.has_contexts() {
+    let mut profile = if counters.has_contexts() {
         // A context that is read from text has no address, so with lines callers do not count.
         let sampled = (needs_sizes && probes.is_none()).then(|| sampled(&counters, &functions));
         let is_measured = |name| sampled.as_ref().is_none_or(|sampled| sampled.contains(&name));
@@ -137,6 +137,9 @@ pub fn generate(
         let build = || flat::generate(program, &functions, probes.as_ref(), &counts, options);
         finish_flat(timing::phase("build records", build), options)
     };
+    if profile.functions().iter().any(|it| it.total().max(it.head()) == u64::MAX) {
+        profile.mark_saturated();
+    }
     Ok(Generated { profile, ranges, ranges_without_source })
 }
 

@@ -1,10 +1,6 @@
 //! What became of the input, for reports and for telling whether it belongs to the binary.
 
-/// Adds `count` to `total`, which stops at its largest value.
-#[inline]
-pub(crate) fn bump(total: &mut u64, count: u64) {
-    *total = total.saturating_add(count);
-}
+use profile_core::count::bump;
 
 /// How well addresses fit the binary's code. Those of another build mostly miss its instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -79,6 +79,11 @@ impl Profile {
         &self.losses
     }
 
+    /// Notes that counts had saturated before they came into the profile.
+    pub fn mark_saturated(&mut self) {
+        self.losses.saturated = true;
+    }
+
     /// Keeps the top-level records that `keep` accepts.
     pub fn retain(&mut self, keep: impl Fn(&Function, &Names) -> bool + Sync) {
         let kept: Vec<bool> = self.functions.par_iter().map(|f| keep(f, &self.names)).collect();

@@ -195,22 +195,31 @@ const CONTEXTS_OF_LINES: &str = r#"
 
 /// With a sample at every branch, each range is in 31 samples and each branch in 32.
 const FDATA: &str = r#"
-    instrument() {
-        $LLVM/llvm-bolt app -instrument -instrumentation-file=$PWD/app.fdata -o instrumented >bolt.log
+    build_tracer
+    # is_exact LINES [BOLT OPTION] fails unless at least so many lines all have their traced counts.
+    is_exact() {
+        $LLVM/llvm-bolt app -instrument -instrumentation-file=$PWD/app.fdata ${2-} -o instrumented >bolt.log 2>&1
         ./instrumented
+        profgen --binary=app --fdata=app.fdata --text -o ours
+        trace /dev/stdout --period=1 ./app | profgen --binary=app --perfscript=- --text -o traced
+        paste <(line_counts ours) <(line_counts traced) | awk -v lines=$1 '
+            $1 != $3 || $4 < ($2 - 1) * 31 || $4 > ($2 + 1) * 32 { print; wrong++ }
+            END { exit wrong || NR < lines }'
     }
     build $lines -Wl,--emit-relocs
-    instrument
-    profgen --binary=app --fdata=app.fdata --text -o ours
-    build_tracer
-    trace /dev/stdout --period=1 ./app | profgen --binary=app --perfscript=- --text -o traced
-    paste <(line_counts ours) <(line_counts traced) | awk '
-        $1 != $3 || ($2 * 31 - $4) ^ 2 > 31 ^ 2 && ($2 * 32 - $4) ^ 2 > 32 ^ 2 { print; wrong++ }
-        END { exit wrong || NR < 100 }'
+    is_exact 100
 
-    g++ -O2 -g -freorder-blocks-and-partition -Wl,--emit-relocs "${sources[@]}" -o app
-    instrument
-    profgen --binary=app --fdata=app.fdata -o ours 2>&1 | grep 'warning: .* has split'
+    $LLVM/clang -O2 -g -Wl,--emit-relocs $PROGRAMS/profgen/leaks.c -o app
+    $LLVM/llvm-objdump -d app | grep -P '\tj(?!mp).*<other>'
+    is_exact 20
+    is_exact 20 --conservative-instrumentation
+
+    gcc -O2 -g -fno-align-loops -Wl,--emit-relocs $PROGRAMS/profgen/leaks.c -o app
+    $LLVM/llvm-nm app | grep 'split\.cold$'
+    is_exact 20 --conservative-instrumentation
+    is_exact 20
+    holds '^ 2: 30000 other:30000$'
+    holds '^ 2: 15000$|^ 2: 15000 spin:14700$|^ 3: 15000 spin:14700$'
 "#;
 
 /// The manual's Makefile, with the tracer in place of perf. Instrumentation counts exactly.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use perf_input::unsymbolized::{Counted, Counts};
+use profile_core::count::bump;
 use profile_core::names::NameId;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -12,7 +13,6 @@ use super::{Batch, GrowingRecords, Record, Records, in_batches};
 use crate::coverage::Coverage;
 use crate::functions::Functions;
 use crate::scopes::{Place, Span};
-use crate::stats::bump;
 use crate::trie::{Call, ContextId, Trie};
 use crate::{Counters, Program, Shortening};
 

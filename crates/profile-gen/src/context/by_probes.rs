@@ -2,6 +2,7 @@
 
 use perf_input::unsymbolized::Counts;
 use probe_decode::{Probe, ProbeKind};
+use profile_core::count::bump;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sample_profile::{Attributes, Frame, Location};
@@ -12,7 +13,6 @@ use super::{Batch, GrowingRecords, Record, Records, in_batches};
 use crate::coverage::Coverage;
 use crate::functions::Functions;
 use crate::probes::{ENTRY_PROBE, Host, ProbeMap, location_of};
-use crate::stats::bump;
 use crate::trie::{Call, ContextId};
 use crate::{ContextOptions, Counters, Program};
 

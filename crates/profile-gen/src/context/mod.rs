@@ -6,6 +6,7 @@ mod preinliner;
 mod record;
 mod tail_calls;
 
+use profile_core::count::bump;
 use profile_core::names::NameId;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -18,7 +19,6 @@ pub(crate) use self::preinliner::{Sizes, preinline};
 use self::record::Record;
 use crate::drafter::Drafter;
 use crate::probes::Checksums;
-use crate::stats::bump;
 use crate::trie::{ContextId, Contexts, Trie};
 use crate::{Error, Program};
 

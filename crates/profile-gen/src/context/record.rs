@@ -1,10 +1,9 @@
 //! The counts of one context.
 
+use profile_core::count::bump;
 use profile_core::names::NameId;
 use sample_profile::{Attributes, Location};
 use smallvec::{Array, SmallVec};
-
-use crate::stats::bump;
 
 /// Counts by location, sorted.
 pub(super) type LineCounts = SmallVec<[(Location, u64); 2]>;

@@ -6,13 +6,14 @@
 //! pushes one, so that each range and branch is counted under the calls that led to it.
 
 use perf_input::{EXTERNAL, Sample, Sink};
+use profile_core::count::bump;
 use rustc_hash::FxHashMap;
 
 use super::edges::{Edge, EdgeId, Edges};
 use super::stacks::{StackId, Stacks};
 use crate::Program;
 use crate::code::{Code, Kind};
-use crate::stats::{Fit, SampleStats, bump};
+use crate::stats::{Fit, SampleStats};
 
 pub(super) struct Counter<'a> {
     program: &'a Program<'a>,

@@ -6,6 +6,7 @@ mod stacks;
 
 use perf_input::unsymbolized::Counts;
 use perf_input::{EXTERNAL, ReadError, Recording, Report, Target};
+use profile_core::count::bump;
 use profile_core::{InputError, Inputs};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -14,7 +15,7 @@ use self::counter::{Counter, Undone};
 use self::stacks::StackId;
 use crate::code::Kind;
 use crate::recursion::Shortening;
-use crate::stats::{SampleStats, bump};
+use crate::stats::SampleStats;
 use crate::{Counters, Program};
 
 /// How samples are counted.

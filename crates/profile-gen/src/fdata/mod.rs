@@ -15,13 +15,14 @@ use elf_image::BoltNames;
 use elf_image::code::{Flow, Instruction};
 use perf_input::EXTERNAL;
 use perf_input::unsymbolized::{Counted, Counts};
+use profile_core::count::bump;
 use rayon::prelude::*;
 
 use self::edges::{Edges, jump_target};
 use self::ranges::Graph;
 use self::repair::{Changes, Repair};
 use crate::code::Kind;
-use crate::stats::{Fit, bump};
+use crate::stats::Fit;
 use crate::{Counters, Program};
 
 /// What became of a BOLT profile. Each figure is a sum of the records' counts.

@@ -14,9 +14,9 @@
 use elf_image::code::{Flow, Instruction};
 use perf_input::EXTERNAL;
 use perf_input::unsymbolized::Counted;
+use profile_core::count::bump;
 
 use super::edges::{Edges, jump_target, sum};
-use crate::stats::bump;
 
 pub(super) struct Repair<'a> {
     pub(super) edges: &'a Edges,

@@ -4,6 +4,7 @@ mod outline;
 
 use perf_input::unsymbolized::Counts;
 use probe_decode::Probe;
+use profile_core::count::bump;
 use profile_core::names::NameId;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,7 +16,6 @@ use crate::drafter::Drafter;
 use crate::functions::Functions;
 use crate::probes::{ENTRY_PROBE, Host, ProbeMap, location_of};
 use crate::scopes::{Lines, Place};
-use crate::stats::bump;
 use crate::{Options, Program};
 
 /// All that goes into one top-level record.

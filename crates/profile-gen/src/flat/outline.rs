@@ -1,5 +1,6 @@
 //! One top-level record while its counts come in.
 
+use profile_core::count::bump;
 use profile_core::names::NameId;
 use rustc_hash::FxHashMap;
 use sample_profile::{Location, NodeId};
@@ -7,7 +8,6 @@ use sample_profile::{Location, NodeId};
 use crate::discriminator::Discriminators;
 use crate::drafter::Drafter;
 use crate::scopes::Place;
-use crate::stats::bump;
 
 /// What several counts for one location mean.
 #[derive(Clone, Copy)]

@@ -214,9 +214,6 @@ pub(crate) fn of_generated(job: &Job<'_>, generated: &Generated) -> Result<()> {
         "{}: the profile would be empty; record for longer",
         job.name
     );
-    if profile.functions().iter().any(|it| it.total().max(it.head()) == u64::MAX) {
-        warn("some counts were too large for 64 bits, and stop at the largest value");
-    }
     if blind > 0.5 {
         warn(format_args!(
             "{}: {:.0}% of the samples are in code that has {remedy}",

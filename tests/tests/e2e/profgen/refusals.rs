@@ -97,7 +97,7 @@ fn one_input_of_another_build_is_found_among_many() {
     let script = "sed 1s/0x109000/0x108fff/ app.script >other; \
         profgen --binary=app --ps other $(yes app.script | head -200)";
     check(script, 1, &["other: ", "miss the instruction boundaries"]);
-    let script = r"printf '1\n770-77b:1000\n0\n' >right; printf '1\n771-77c:1\n0\n' >other; \
+    let script = r"printf '1\n770-77b:1000\n0\n' >right; printf '1\n7a1-7a1:1\n0\n' >other; \
         profgen --binary=app --up right other";
     check(script, 1, &["other: 100% of the addresses miss"]);
 }
@@ -139,5 +139,5 @@ fn empty_inputs_of_one_kind_leave_those_of_another() {
 fn saturated_counts_get_a_warning() {
     let script =
         r"printf '1\n770-77b:18446744073709551615\n0\n' | profgen --binary=app --up=- -o out";
-    sandbox().run(script).warns(&["too large for 64 bits"]);
+    sandbox().run(script).warns(&["counter overflow"]);
 }

@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
+use profile_core::count::bump;
 use profile_core::names::NameId;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -13,7 +14,6 @@ use rustc_hash::FxHashMap;
 use super::call_count;
 use crate::Program;
 use crate::context::Records;
-use crate::stats::bump;
 use crate::trie::{Call, ContextId};
 
 /// Cold calls are left out of the graph, so that the order is much the same from run to run.
