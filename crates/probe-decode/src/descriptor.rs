@@ -217,7 +217,7 @@ impl<'data, F: Fn(Guid) -> bool + Sync> Records<'data> for Wanted<'_, F> {
     #[inline]
     fn read(&self, cursor: &mut Cursor<'data>) -> Result<Option<Self::Item>, Located<Damage>> {
         // Each length says where the next one is, so the processor cannot run ahead by itself.
-        if let Some(ahead) = cursor.rest().get(4096..4096 + 320) {
+        if let Some(ahead) = cursor.rest().get(2048..2048 + 192) {
             profile_core::prefetch(ahead);
         }
         let descriptor = read_descriptor(cursor, self.encoding).map_err(Located::convert)?;

@@ -38,7 +38,7 @@ pub(crate) fn place(records: &[Record<'_>], hosts: &Hosts, layout: &Layout<'_>) 
         hosts,
         layout,
         placements: vec![Placement::Dropped; records.len()],
-        claims: Vec::new(),
+        claims: Vec::with_capacity(records.len()),
     };
     let mut first = 0;
     let continues =

@@ -77,6 +77,7 @@ impl<'data> ProbeSection<'data> {
 pub(crate) fn scan<'a>(sections: &'a [ProbeSection<'a>]) -> Result<Vec<Record<'a>>, Error> {
     let len: usize = sections.iter().map(|section| section.bytes.len()).sum();
     let mut records = Vec::with_capacity(len / SHORT_RECORD_LEN);
+    profile_core::wish_for_huge_pages(records.spare_capacity_mut());
     for section in sections {
         let take = |chunk: &[_]| records.extend_from_slice(chunk);
         chunks::read_all(&section, &section.bytes, take).map_err(damaged)?;
