@@ -42,7 +42,7 @@ pub(crate) fn check_names(
     }
     let is_odd = |text: &[u8]| {
         !matches!(text, [b'_' | b'a'..=b'z' | b'A'..=b'Z', ..])
-            || text.iter().fold(false, |found, &byte| found | (byte <= b' '))
+            || text.iter().fold(false, |found, &byte| found | (byte <= b' ') | (byte == b':'))
     };
     let mut in_use =
         names.iter().zip(used).filter_map(|(name, &used)| name.text().filter(|_| used));

@@ -119,6 +119,11 @@ fn a_name_that_would_be_misread_is_refused() {
 }
 
 #[test]
+fn a_name_that_would_pass_for_a_frame_is_refused() {
+    merge("", &["[f:1 @ g:7:0]:1:0\n"]).fails(1, &["text cannot hold the name 'g:7'"]);
+}
+
+#[test]
 fn an_inlinee_in_a_context_needs_no_brackets() {
     assert_eq!(merge("", &["[f]:2:0\n 1: [g]:1\n 1: g:1\n"]).succeeds(), "[f]:2:0\n 1: g:2\n");
 }
