@@ -1,5 +1,15 @@
 //! Sample profiles on the command line, for every tool that reads or writes them: the options that
 //! choose a format ([`FormatArgs`]), and reading and writing with their errors and warnings.
+//!
+//! ```
+//! use sample_profile::{Format, ReadOptions, WriteOptions};
+//!
+//! let source = sample_cli::open("../../docs/examples/run1.prof".as_ref())?;
+//! let profile = sample_cli::read(source, "run1.prof", &ReadOptions::default())?;
+//! let options = WriteOptions { format: Format::Text, ..WriteOptions::default() };
+//! sample_cli::write(&profile, &options, tool_cli::Output::stdout())?;
+//! # anyhow::Ok(())
+//! ```
 
 mod format;
 

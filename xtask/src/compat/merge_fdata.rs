@@ -7,6 +7,7 @@ use crate::shell::Shell;
 
 pub(super) const CHECKS: &[Check] = &[
     ("merge-fdata-instrumented-runs", instrumented_runs),
+    ("merge-fdata-makefile", makefile),
     ("merge-fdata-header-order", header_order),
     ("merge-fdata-yaml-counts", yaml_counts),
     ("merge-fdata-yaml-probes", yaml_probes),
@@ -51,6 +52,21 @@ fn instrumented_runs(shell: &Shell<'_>) -> Result<()> {
         cmp <(./optimized 202) <(./app 202)
     "#;
     ensure_accepted(&run(shell, script)?)
+}
+
+/// The manual's recipe.
+fn makefile(shell: &Shell<'_>) -> Result<()> {
+    let script = r#"
+        cp "$PROGRAMS/../../docs/examples/bolt/Makefile" .
+        cp "$PROGRAMS/sorting.c" app.c
+        make -s -j2 CC=$LLVM/clang BOLT=$LLVM/llvm-bolt app.profile >&2
+        make -s BOLT=$LLVM/llvm-bolt app.opt 2>&1
+        cmp <(./app.opt 202) <(./app 202)
+        # The three workloads sort once, three times and six times.
+        merge-fdata --print=exec app.profile -o /dev/null 2>ranking
+        grep -qx 'sort : 10' ranking
+    "#;
+    ensure_accepted(&shell.run(script)?)
 }
 
 /// Each of LLVM's two tools reads one order of the header lines.
