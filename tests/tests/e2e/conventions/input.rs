@@ -35,8 +35,8 @@ fn lists_hold_files_and_weights() {
 #[test]
 fn empty_inputs_are_skipped_but_one_must_be_left() {
     assert_eq!(sandbox().run(": > e; merge-fdata e a e").warns(&["2 empty inputs"]), times(1));
-    sandbox().run(": > e; merge-fdata e").fails(1, &["no input", "empty"]);
-    sandbox().run("mkdir d; merge-fdata d").fails(1, &["no input"]);
+    sandbox().run(": > e; merge-fdata e").fails(1, &["no usable input", "empty"]);
+    sandbox().run("mkdir d; merge-fdata d").fails(1, &["no file"]);
     sandbox().run("merge-fdata").fails(2, &["no input"]);
     sandbox().run("merge-fdata a missing").fails(1, &["missing", "No such file"]);
 }
