@@ -29,8 +29,9 @@ impl<F: Fn() -> io::Result<Recording> + Sync> Inputs for Opener<F> {
 struct Checker;
 
 impl Sink for Checker {
-    fn add(&mut self, sample: Sample<'_>) {
+    fn add(&mut self, sample: Sample<'_>) -> bool {
         assert!(!sample.branches.is_empty());
+        true
     }
 }
 
