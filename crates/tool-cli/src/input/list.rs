@@ -30,7 +30,7 @@ pub struct InputArgs {
     #[arg(long, value_name = "W,FILE")]
     pub weighted_input: Vec<OsString>,
 
-    /// Add the inputs in LIST, one [W,]FILE a line; - is standard input
+    /// Add the inputs in LIST, one FILE or W,FILE a line; - is standard input
     #[arg(short = 'f', long, value_name = "LIST")]
     pub input_files: Vec<PathBuf>,
 }
