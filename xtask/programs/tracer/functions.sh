@@ -30,7 +30,8 @@ trace() {
     copy=$(mktemp -d -p tracer)/${1##*/}
     "$LLVM/llvm-objcopy" --strip-debug "$1" "$copy"
     shift
-    VALGRIND_LIB=$PWD/tracer valgrind -q --tool=softlbr "${options[@]}" "$copy" "$@"
+    # The loader's branches, and so where samples fall, depend on the environment.
+    env -i VALGRIND_LIB="$PWD/tracer" "$(command -v valgrind)" -q --tool=softlbr "${options[@]}" "$copy" "$@"
 }
 
 # drop_stacks turns a script with call stacks into one without.

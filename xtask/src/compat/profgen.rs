@@ -185,8 +185,14 @@ const CONTEXTS_OF_LINES: &str = r#"
     record
     # llvm-profgen drops what is counted under _start, which has no DWARF.
     tac stacks | sed '/^ 0x/{n;d}' | tac >without_start
+    # Its pre-inliner loses head counts of recursive functions, depending on where samples fall.
+    without_such_heads() { sed -E '/^[^ ].*(introsort_loop|fibonacci)[^ ]*$/s/:[0-9]+$//' "$1"; }
+    for options in --gen-cs-nested-profile=0 ''; do
+        both --binary=app --perfscript=without_start $options
+        diff <(without_such_heads theirs) <(without_such_heads ours)
+    done
     for options in "$full_contexts --csprof-merge-cold-context=0" "$full_contexts" \
-        --gen-cs-nested-profile=0 '' --skip-symbolization; do
+        --skip-symbolization; do
         same --binary=app --perfscript=without_start $options
     done
     mv ours counts
