@@ -184,7 +184,9 @@ const CONTEXTS_OF_LINES: &str = r#"
     build $lines
     record
     # llvm-profgen drops what is counted under _start, which has no DWARF.
-    tac stacks | sed '/^ 0x/{n;d}' | tac >without_start
+    awk '/^\t/ { inner = inner outermost; outermost = $0 "\n"; next }
+        /^ 0x/ { if (inner != "") print inner $0; inner = outermost = ""; next }
+        { print }' stacks >without_start
     # Its pre-inliner loses head counts of recursive functions, depending on where samples fall.
     without_such_heads() { sed -E '/^[^ ].*(introsort_loop|fibonacci)[^ ]*$/s/:[0-9]+$//' "$1"; }
     for options in --gen-cs-nested-profile=0 ''; do
