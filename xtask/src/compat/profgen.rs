@@ -187,18 +187,19 @@ const CONTEXTS_OF_LINES: &str = r#"
     awk '/^\t/ { inner = inner outermost; outermost = $0 "\n"; next }
         /^ 0x/ { if (inner != "") print inner $0; inner = outermost = ""; next }
         { print }' stacks >without_start
-    # Its pre-inliner loses head counts of recursive functions, depending on where samples fall.
-    without_such_heads() { sed -E '/^[^ ].*(introsort_loop|fibonacci)[^ ]*$/s/:[0-9]+$//' "$1"; }
-    for options in --gen-cs-nested-profile=0 ''; do
-        both --binary=app --perfscript=without_start $options
-        diff <(without_such_heads theirs) <(without_such_heads ours)
-    done
     for options in "$full_contexts --csprof-merge-cold-context=0" "$full_contexts" \
         --skip-symbolization; do
         same --binary=app --perfscript=without_start $options
     done
     mv ours counts
-    same --binary=app --unsymbolized-profile=counts
+
+    # Its pre-inliner loses head counts of recursive functions, depending on where samples fall.
+    without_such_heads() { sed -E '/^[^ ].*(introsort_loop|fibonacci)[^ ]*$/s/:[0-9]+$//' "$1"; }
+    for options in --perfscript=without_start --unsymbolized-profile=counts \
+        '--perfscript=without_start --gen-cs-nested-profile=0'; do
+        both --binary=app $options
+        diff <(without_such_heads theirs) <(without_such_heads ours)
+    done
 "#;
 
 /// With a sample at every branch, each range is in 31 samples and each branch in 32.
