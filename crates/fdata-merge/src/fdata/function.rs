@@ -16,27 +16,19 @@ pub(super) struct Entry {
     pub(super) count: u64,
 }
 
-/// What tells the records of one function apart. A sample has its source as its target.
-///
-/// Without gaps between the fields, keys are compared in a few wide steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
+/// What tells the records of one function apart. The fields are in the order of the output.
+/// A sample has its source as its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Key {
+    pub(super) is_memory: bool,
     pub(super) offset: u64,
-    pub(super) to_offset: u64,
     pub(super) to_name: NameId,
+    pub(super) to_offset: u64,
     pub(super) kind: NameKind,
     pub(super) to_kind: NameKind,
-    pub(super) is_memory: bool,
 }
 
 impl Key {
-    /// The order of the output.
-    #[inline]
-    pub(super) fn rank(&self) -> impl Ord + use<> {
-        (self.is_memory, self.offset, self.to_name, self.to_offset, self.kind, self.to_kind)
-    }
-
     /// Leaves out the kinds, which hardly ever tell two records apart.
     #[inline]
     fn hash(&self) -> u64 {

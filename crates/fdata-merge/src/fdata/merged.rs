@@ -51,7 +51,7 @@ impl Merged {
             entries
                 .iter_mut()
                 .for_each(|entry| entry.key.to_name = places[entry.key.to_name.index()]);
-            entries.par_sort_unstable_by_key(|entry| entry.key.rank());
+            entries.par_sort_unstable_by_key(|entry| entry.key);
             Function { name, entries }
         });
         Merged { header, warnings, functions: functions.collect() }
