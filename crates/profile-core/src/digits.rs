@@ -58,12 +58,37 @@ fn last_step(value: u64, radix: u64, digit: u64) -> Option<u64> {
 /// Appends `value` in decimal.
 #[inline]
 pub fn push_decimal(out: &mut Vec<u8>, value: u64) {
-    // Most numbers in a profile are this small, and copying a known length needs no call.
+    // Most numbers in a profile have one digit, and copying a known length needs no call.
     match value {
         ..10 => out.push(b'0' + value as u8),
-        10..100 => out.extend_from_slice(&[b'0' + value as u8 / 10, b'0' + value as u8 % 10]),
-        _ => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+        10..EIGHT_DIGITS => {
+            let digits = eight_digits(value);
+            let zeros = digits.trailing_zeros() / 8;
+            out.extend_from_slice(&((digits | ASCII_ZEROS) >> (8 * zeros)).to_le_bytes());
+            out.truncate(out.len() - zeros as usize);
+        }
+        _ => push_long_decimal(out, value),
     }
+}
+
+const EIGHT_DIGITS: u64 = 100_000_000;
+const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+#[inline(never)]
+fn push_long_decimal(out: &mut Vec<u8>, value: u64) {
+    push_decimal(out, value / EIGHT_DIGITS);
+    out.extend_from_slice(&(eight_digits(value % EIGHT_DIGITS) | ASCII_ZEROS).to_le_bytes());
+}
+
+/// The digits of `value`, one in each byte and the first in the lowest. Each step halves every lane
+/// at once; the products divide by 100 and by 10.
+#[inline]
+fn eight_digits(value: u64) -> u64 {
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
+    tens | (twos - 10 * tens) << 8
 }
 
 /// Appends `value` in lower-case hex, without padding or `0x`.
@@ -102,6 +127,15 @@ mod tests {
             let (first, rest) = decimal(&text).unwrap();
             let (second, rest) = hex(&rest[1..]).unwrap();
             assert_eq!((first, second, hex(&rest[1..])), (value, value, Some((value, &b""[..]))));
+        }
+    }
+
+    #[test]
+    fn every_four_digits_are_right_in_both_lanes() {
+        for value in (0..10_000).map(|four| four * 10_001) {
+            let mut text = Vec::new();
+            push_decimal(&mut text, value);
+            assert_eq!(text, value.to_string().as_bytes());
         }
     }
 
