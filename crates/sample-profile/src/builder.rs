@@ -1,20 +1,14 @@
 //! Adding up records from many threads.
 
-use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use parking_lot::Mutex;
 use profile_core::count::{Adder, UNWEIGHTED, Weight};
 use profile_core::names::{NameId, NameTable};
 use profile_core::stream::on_all_threads;
 use rayon::prelude::*;
-use rustc_hash::FxBuildHasher;
 
 use crate::error::Result;
-use crate::function::Sum;
 use crate::name::NameInterner;
+use crate::records::Records;
 use crate::{Draft, Function, Kind, Losses, Name, Names, Profile, ReadOptions};
 
 /// Adds up records, given by any number of threads in any order, to a [`Profile`] that does not
@@ -65,7 +59,7 @@ impl Builder {
             interner.intern_once(Name::from_stored(stored))
         });
         let (functions, saturated) = other.records.into_functions();
-        self.records.saturated.fetch_or(saturated, Relaxed);
+        self.records.note_saturation(saturated);
         let add = |(draft, scratch): &mut (Draft, Function), mut function: Function| {
             let mut adder = Adder::default();
             function.rename(&new_ids, draft, &mut adder);
@@ -171,57 +165,5 @@ impl Worker<'_> {
         }
         draft.finish(&mut self.finished, &mut adder);
         records.add(&self.finished, &mut self.scratch, adder);
-    }
-}
-
-/// A running total for each key and checksum, under many locks so that threads seldom meet.
-pub(crate) struct Records {
-    shards: Box<[Shard]>,
-    saturated: AtomicBool,
-}
-
-/// Each has a cache line to itself. Entries carry their hash, so that growing reads no record.
-#[derive(Default)]
-#[repr(align(64))]
-struct Shard(Mutex<HashTable<(u64, Sum)>>);
-
-const SHARDS: usize = 256;
-
-impl Default for Records {
-    fn default() -> Self {
-        let shards = (0..SHARDS).map(|_| Shard::default()).collect();
-        Records { shards, saturated: AtomicBool::new(false) }
-    }
-}
-
-impl Records {
-    fn add(&self, function: &Function, scratch: &mut Function, mut adder: Adder) {
-        fn key(function: &Function) -> impl std::hash::Hash + Eq {
-            (function.name(), function.nodes()[0].checksum, function.callers())
-        }
-        let hash = FxBuildHasher.hash_one(key(function));
-        let is_same = |(other, sum): &(u64, Sum)| {
-            // With millions of small records, waiting for each array in turn is most of the work.
-            *other == hash && key(sum.key().prefetched()) == key(function)
-        };
-        // A hash table uses the lowest and the highest bits of the hash, so these are free.
-        let mut shard = self.shards[(hash >> 40) as usize % SHARDS].0.lock();
-        match shard.entry(hash, is_same, |&(hash, _)| hash) {
-            Entry::Occupied(entry) => entry.into_mut().1.add(function, scratch, &mut adder),
-            Entry::Vacant(entry) => drop(entry.insert((hash, Sum::new(function.clone())))),
-        }
-        if adder.saturated() {
-            self.saturated.store(true, Relaxed);
-        }
-    }
-
-    /// The totals in no order, and whether a count saturated.
-    fn into_functions(mut self) -> (Vec<Function>, bool) {
-        let count = self.shards.iter_mut().map(|shard| shard.0.get_mut().len()).sum();
-        let mut functions = Vec::with_capacity(count);
-        let (mut scratch, mut adder) = (Function::default(), Adder::default());
-        let sums = self.shards.into_iter().flat_map(|shard| shard.0.into_inner());
-        functions.extend(sums.map(|(_, sum)| sum.finish(&mut scratch, &mut adder)));
-        (functions, self.saturated.into_inner() || adder.saturated())
     }
 }

@@ -25,6 +25,7 @@
 mod binary;
 mod builder;
 mod error;
+mod fit;
 mod function;
 mod gcov;
 mod merge;
@@ -32,6 +33,7 @@ mod name;
 pub mod overlap;
 mod profile;
 mod read;
+mod records;
 mod summary;
 mod text;
 mod transform;
@@ -39,12 +41,13 @@ mod write;
 
 pub use profile_core::names::NameId;
 
-pub use crate::binary::{Container, Section, SectionType, stored_summary};
+pub use crate::binary::{Block, Container, Section, SectionType, stored_summary};
 pub use crate::builder::{Builder, Worker};
 pub use crate::error::{Error, MAX_DEPTH};
+pub use crate::fit::Dropped;
 pub use crate::function::{
-    Attributes, Draft, Frame, Function, Instance, Item, Line, Location, Node, NodeId, Step, Target,
-    by_frequency,
+    Attributes, Draft, Excerpt, Frame, Function, Instance, Item, Line, Location, Node, NodeId,
+    Target, by_frequency, write_each,
 };
 pub use crate::gcov::GcovVersion;
 pub use crate::merge::{MergeError, MergeOptions, Merged, Note, merge};
@@ -53,4 +56,4 @@ pub use crate::profile::{Kind, Losses, Profile};
 pub use crate::read::{ReadOptions, Unread, is_gcov, read};
 pub use crate::summary::{Summary, SummaryEntry};
 pub use crate::transform::ColdContexts;
-pub use crate::write::{Dropped, Encoded, Format, WriteError, WriteOptions, encode, write_each};
+pub use crate::write::{Encoded, Format, WriteError, WriteOptions, encode};

@@ -195,6 +195,12 @@ impl Names {
         Name::from_stored(self.without_file(&self.stored[id.index()]))
     }
 
+    /// The bytes that [`Names::get`] will look at.
+    #[inline]
+    pub(crate) fn stored(&self, id: NameId) -> &[u8] {
+        &self.stored[id.index()]
+    }
+
     /// The source file of the name with this id, if that is known.
     pub(crate) fn file(&self, id: NameId) -> Option<&[u8]> {
         split_file(&self.stored[id.index()]).1

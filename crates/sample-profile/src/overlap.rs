@@ -68,7 +68,15 @@ pub struct Overlap<'a> {
     /// Those with a hot line.
     pub hot_functions: Shared,
     /// Of each key that either has, in key order.
-    pub records: Vec<(Pair<Option<&'a Function>>, Measures)>,
+    pub records: Vec<Record<'a>>,
+}
+
+/// The comparison of the records that have one key.
+pub struct Record<'a> {
+    /// At least one is there.
+    pub functions: Pair<Option<&'a Function>>,
+    /// How alike they are.
+    pub measures: Measures,
 }
 
 /// `part / whole`, and 0 for no whole.
@@ -99,7 +107,7 @@ pub fn overlap<'a>(mut profiles: Pair<&'a mut Profile>, thresholds: Pair<u64>) -
     let pairs: Vec<_> = pair_up(functions.map(<[_]>::len), by_key).collect();
     let compare = |places: Pair<Option<usize>>| {
         let pair = [0, 1].map(|side| places[side].map(|index| &functions[side][index]));
-        (pair, comparer.compare(pair))
+        Record { functions: pair, measures: comparer.compare(pair) }
     };
     let records = pairs.into_par_iter().map(compare).collect();
     let (program, functions, hot_functions) = Default::default();
@@ -107,8 +115,8 @@ pub fn overlap<'a>(mut profiles: Pair<&'a mut Profile>, thresholds: Pair<u64>) -
 
     let program = &mut overlap.program;
     program.samples =
-        [0, 1].map(|side| overlap.records.iter().map(|(_, record)| record.samples[side]).sum());
-    for (pair, record) in &mut overlap.records {
+        [0, 1].map(|side| overlap.records.iter().map(|it| it.measures.samples[side]).sum());
+    for Record { functions: pair, measures: record } in &mut overlap.records {
         let [base, test] = [0, 1].map(|side| ratio(record.samples[side], program.samples[side]));
         record.similarity *= 1.0 - (base - test).abs();
         program.similarity += record.similarity * (base + test) / 2.0;
@@ -146,9 +154,8 @@ fn pair_up(
 fn common_ranks(profiles: Pair<&Profile>) -> Pair<Vec<usize>> {
     let [base, test] = profiles.map(Profile::names);
     let mut ranks = [Vec::new(), Vec::new()];
-    for (rank, pair) in
-        pair_up([base.len(), test.len()], |a, b| base.compare(a, test, b)).enumerate()
-    {
+    let pairs = pair_up([base.len(), test.len()], |a, b| base.compare(a, test, b));
+    for (rank, pair) in pairs.enumerate() {
         ranks.iter_mut().zip(pair).for_each(|(ranks, place)| ranks.extend(place.map(|_| rank)));
     }
     ranks
@@ -182,11 +189,8 @@ impl Comparer {
             // As in adding functions: the deeper node comes first, and at one depth they are siblings.
             let key = |side: usize| {
                 let node = functions[side].nodes().get(next[side])?;
-                Some(Reverse((
-                    Reverse(node.depth()),
-                    node.location,
-                    self.ranks[side][node.name.index()],
-                )))
+                let rank = self.ranks[side][node.name.index()];
+                Some(Reverse((Reverse(node.depth()), node.location, rank)))
             };
             let side = match (key(0), key(1)) {
                 (None, None) => break,
@@ -216,10 +220,8 @@ impl Tally {
     fn add_lines(&mut self, lines: Pair<&[Line]>) {
         let by_location = |a: usize, b: usize| lines[0][a].location.cmp(&lines[1][b].location);
         for places in pair_up(lines.map(<[_]>::len), by_location) {
-            self.add(
-                [0, 1].map(|side| places[side].map(|index| lines[side][index].count.into())),
-                1,
-            );
+            let count = |side: usize| places[side].map(|index| lines[side][index].count.into());
+            self.add([0, 1].map(count), 1);
         }
     }
 
@@ -238,9 +240,8 @@ impl Tally {
             measures.unique_samples[side] +=
                 if found[1 - side].is_none() { counts[side] } else { 0 };
         }
-        measures
-            .hot_lines
-            .count([0, 1].map(|side| counts[side] >= self.thresholds[side].into()), lines);
+        let is_hot = [0, 1].map(|side| counts[side] >= self.thresholds[side].into());
+        measures.hot_lines.count(is_hot, lines);
         self.distance +=
             (ratio(counts[0], measures.samples[0]) - ratio(counts[1], measures.samples[1])).abs();
     }

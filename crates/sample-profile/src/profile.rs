@@ -47,6 +47,8 @@ pub struct Profile {
     pub kind: Kind,
     /// The functions that the profiled binary had.
     pub symbols: SymbolList<'static>,
+    /// Whether [`Profile::summary`] counts each context as a record of its own.
+    pub summary_by_context: bool,
     pub(crate) names: Names,
     /// By key, each key once.
     pub(crate) functions: Vec<Function>,
@@ -69,11 +71,6 @@ impl Profile {
         self.order_by_total().into_iter().map(|index| &self.functions[index]).collect()
     }
 
-    /// The record of `name` under `callers`.
-    pub fn find(&self, callers: &[Frame], name: NameId) -> Option<&Function> {
-        self.position(callers, name).map(|index| &self.functions[index])
-    }
-
     /// What could not be kept so far.
     pub fn losses(&self) -> &Losses {
         &self.losses
@@ -86,9 +83,13 @@ impl Profile {
 
     /// Keeps the top-level records that `keep` accepts.
     pub fn retain(&mut self, keep: impl Fn(&Function, &Names) -> bool + Sync) {
-        let kept: Vec<bool> = self.functions.par_iter().map(|f| keep(f, &self.names)).collect();
-        let mut kept = kept.into_iter();
-        self.functions.retain(|_| kept.next() == Some(true));
+        self.retain_marked(self.functions.par_iter().map(|f| keep(f, &self.names)).collect());
+    }
+
+    /// `marks` has one entry for each record.
+    pub(crate) fn retain_marked(&mut self, marks: Vec<bool>) {
+        let mut marks = marks.into_iter();
+        self.functions.retain(|_| marks.next() == Some(true));
     }
 
     pub(crate) fn order_by_total(&self) -> Vec<usize> {
@@ -98,6 +99,7 @@ impl Profile {
         order.into_iter().map(|(_, index)| index).collect()
     }
 
+    /// The place of the record of `name` under `callers`.
     pub(crate) fn position(&self, callers: &[Frame], name: NameId) -> Option<usize> {
         let compare = |f: &Function| compare_contexts((f.callers(), f.name()), (callers, name));
         self.functions.binary_search_by(compare).ok()
@@ -147,24 +149,33 @@ impl Profile {
     }
 }
 
+/// Has `build` make a record of each item, on all cores. `S` is its scratch space.
+pub(crate) fn build_each<T: Sync, S: Default>(
+    items: &[T],
+    losses: &mut Losses,
+    build: impl Fn(&T, &mut S, &mut Adder) -> Function + Sync,
+) -> Vec<Function> {
+    let build = |scratch: &mut S, item| {
+        let mut adder = Adder::default();
+        (build(item, scratch, &mut adder), adder.saturated())
+    };
+    let (functions, saturated): (_, Vec<bool>) =
+        items.par_iter().map_init(S::default, build).unzip();
+    losses.saturated |= saturated.contains(&true);
+    functions
+}
+
 /// `functions` by key, with one record for each.
 pub(crate) fn settle(mut functions: Vec<Function>, losses: &mut Losses) -> Vec<Function> {
     functions.par_sort_unstable_by(Function::compare_keys);
     let is_same_key =
         |a: &Function, b: &Function| a.name() == b.name() && a.callers() == b.callers();
-    let settle_group = |(mut conflicts, mut adder): (Vec<NameId>, Adder),
-                        group: &mut [Function]| {
-        let settled = settle_versions(group, &mut conflicts, &mut adder);
-        group.fill_with(Function::default);
-        group[0] = settled;
+    let settle_key = |(mut conflicts, mut adder): (Vec<NameId>, Adder), versions: &mut _| {
+        settle_versions(versions, &mut conflicts, &mut adder);
         (conflicts, adder)
     };
-    let mut groups: Vec<_> = functions.chunk_by_mut(is_same_key).collect();
-    let found: Vec<_> = groups
-        .par_iter_mut()
-        .map(|group| &mut **group)
-        .fold(Default::default, settle_group)
-        .collect();
+    let found: Vec<_> =
+        functions.par_chunk_by_mut(is_same_key).fold(Default::default, settle_key).collect();
     for (conflicts, adder) in found {
         losses.conflicts.extend(conflicts);
         losses.saturated |= adder.saturated();

@@ -109,10 +109,10 @@ impl Summary {
 }
 
 impl Profile {
-    /// The summary. All contexts of a function count as one record, or else a function with many
-    /// callers would never look hot.
+    /// The summary. By default all contexts of a function count as one record, or else a function
+    /// with many callers would never look hot.
     pub fn summary(&self) -> Summary {
-        if self.kind.context_sensitive {
+        if self.kind.context_sensitive && !self.summary_by_context {
             Summary::of(&self.without_contexts(&mut Losses::default()))
         } else {
             Summary::of(&self.functions)

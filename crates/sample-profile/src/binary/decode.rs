@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use profile_core::Cursor;
 use rustc_hash::FxHashMap;
 
-use super::container::{Payload, flag};
+use super::section::{Payload, flag};
 use super::tables::{NO_METADATA, skip_numbers};
 use super::{COUNTS_BLOCK, entry, expect_end};
 use crate::error::{Fault, Result};
@@ -45,13 +45,22 @@ pub(super) struct Tables<'a> {
     pub(super) has_vtables: bool,
 }
 
+/// A part of a composite record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    /// What it holds; 0 for counts.
+    pub block_type: u64,
+    /// Its size in bytes.
+    pub size: u64,
+}
+
 /// One thread's state.
 #[derive(Default)]
 pub(super) struct Decoder {
     pub(super) draft: Draft,
     pub(super) unknown_blocks: BTreeSet<u64>,
-    /// If it is there, it gets the type and size of every composite block.
-    pub(super) blocks: Option<Vec<(u64, u64)>>,
+    /// If it is there, it gets every composite block.
+    pub(super) blocks: Option<Vec<Block>>,
     /// The nodes on the way to the current one, each with how many of its inlinees are to come.
     open: Vec<(NodeId, u64)>,
 }
@@ -148,7 +157,7 @@ impl Decoder {
             let start = cursor.offset();
             let mut block = Cursor::at(cursor.bytes(size)?, start);
             if let Some(blocks) = &mut self.blocks {
-                blocks.push((block_type, size));
+                blocks.push(Block { block_type, size });
             }
             if block_type != COUNTS_BLOCK {
                 self.unknown_blocks.insert(block_type);

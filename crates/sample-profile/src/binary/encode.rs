@@ -4,7 +4,7 @@ use profile_core::batches;
 use rayon::prelude::*;
 
 use super::{COUNTS_BLOCK, push_number};
-use crate::{Frame, Function, Instance, Location, NameId, Step, Target, by_frequency};
+use crate::{Frame, Function, Instance, Item, Location, NameId, Target, by_frequency};
 
 /// Has `push` encode each item, on all cores. Returns the pieces, and where each item starts.
 pub(crate) fn encode_all<T: Sync>(
@@ -70,9 +70,10 @@ impl Encoder<'_> {
             push_number(out, inlinees[instance.index].into());
         };
         if self.has_vtables {
-            function.walk(|step, instance| match step {
-                Step::Enter => enter(out, instance),
-                Step::Leave => self.push_vtables(out, instance.vtables()),
+            function.whole().list(|_, item| match item {
+                Item::Enter(instance) => enter(out, instance),
+                Item::Leave(instance) => self.push_vtables(out, instance.vtables()),
+                _ => {}
             });
         } else {
             function.instances().for_each(|instance| enter(out, instance));

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use symlist::{Form, SymbolList};
 
-use super::container::flag;
+use super::section::flag;
 use super::{Container, EXTENSIBLE, SectionType, push_start, zlib};
 
 /// Bytes in the pieces that they were made in, so that none is copied to join them.

@@ -7,18 +7,23 @@ mod container;
 mod decode;
 mod encode;
 mod image;
+mod lookup;
+mod names;
 mod read;
+mod section;
 mod tables;
 mod write;
 mod zlib;
 
 use profile_core::Cursor;
 
-pub use self::container::{Container, Section, SectionType};
+pub use self::container::Container;
+pub use self::decode::Block;
 pub(crate) use self::encode::encode_all;
 pub(crate) use self::image::Image;
 pub(crate) use self::read::read_raw;
 pub use self::read::stored_summary;
+pub use self::section::{Section, SectionType};
 pub(crate) use self::write::{encode, encode_raw};
 use crate::Error;
 use crate::error::{Fault, Result};

@@ -1,4 +1,4 @@
-//! Reading whole files, and single functions.
+//! Reading whole files.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -6,14 +6,15 @@ use std::ops::Range;
 use profile_core::{Cursor, Located};
 use rayon::prelude::*;
 
-use super::container::{Payload, flag};
 use super::decode::{Decoder, Keyed, Tables};
-use super::tables::{NameList, index_contexts, index_metadata, read_offsets, read_summary};
+use super::names::{NameList, TopLevel};
+use super::section::{Payload, flag};
+use super::tables::{index_contexts, index_metadata, read_offsets, read_summary};
 use super::{Container, MAGIC, RAW, Section, SectionType, read_start};
 use crate::builder::Sink;
 use crate::error::{Fault, Result};
 use crate::read::Found;
-use crate::{Builder, Error, Kind, Name, NameId, Profile, ReadOptions, Summary, Unread};
+use crate::{Error, Kind, Name, NameId, ReadOptions, Summary, Unread};
 
 /// The summary that a binary file carries, which is the one that a compiler goes by.
 pub fn stored_summary(data: &[u8]) -> std::result::Result<Option<Summary>, Located<Error>> {
@@ -54,27 +55,27 @@ fn intern(names: &[Name<'_>], sink: Sink<'_>) -> Vec<NameId> {
 }
 
 /// The sections that records refer to, unpacked.
-struct Shared<'data> {
-    kind: Kind,
+pub(super) struct Shared<'data> {
+    pub(super) kind: Kind,
     names: Option<Payload<'data>>,
     contexts: Option<Payload<'data>>,
     metadata: Option<Payload<'data>>,
 }
 
 impl Shared<'_> {
-    fn name_list(&self) -> Result<NameList<'_>> {
+    pub(super) fn name_list(&self) -> Result<NameList<'_>> {
         let Some(table) = &self.names else { return Ok(NameList::default()) };
         table.read(|cursor| NameList::read(cursor, table.section.flags))
     }
 
     /// The table of contexts, if keys are contexts.
-    fn contexts(&self) -> Result<Option<Keyed<'_>>> {
+    pub(super) fn contexts(&self) -> Result<Option<Keyed<'_>>> {
         let table = self.contexts.as_ref().filter(|_| self.kind.context_sensitive);
         table.map(|payload| Ok(Keyed { payload, starts: index_contexts(payload)? })).transpose()
     }
 
     /// The tables, as yet without names. Metadata is indexed only as far as `wanted`.
-    fn tables<'a>(
+    pub(super) fn tables<'a>(
         &'a self,
         contexts: Option<Keyed<'a>>,
         name_count: usize,
@@ -91,83 +92,6 @@ impl Shared<'_> {
 }
 
 impl<'data> Container<'data> {
-    /// A profile with only the top-level records of `name`, under any callers, found through the
-    /// offset table as a compiler does. `None` if there is none.
-    pub fn read_function(
-        &self,
-        name: Name<'_>,
-        options: &ReadOptions,
-    ) -> std::result::Result<Option<Profile>, Located<Error>> {
-        let shared = self.shared()?;
-        let (list, contexts) = (shared.name_list()?, shared.contexts()?);
-        let guid = Name::Guid(name.guid());
-        let is_wanted = |key: u64| {
-            let leaf = contexts.as_ref().map_or(Some(key), |contexts| contexts.leaf(key));
-            let found = leaf.and_then(|index| list.names.get(index as usize));
-            found.is_some_and(|&other| other == name || other == guid)
-        };
-        let (mut places, mut keys) = (Vec::new(), Vec::new());
-        for (records, table) in self.record_sections() {
-            let Some(table) = table else { return Ok(None) };
-            let mut offsets = Vec::new();
-            read_offsets(&self.payload(table)?, list.top_level, |key, offset| {
-                if is_wanted(key) {
-                    keys.push(key as usize);
-                    offsets.push(offset);
-                }
-            })?;
-            places.extend((!offsets.is_empty()).then_some((records, offsets)));
-        }
-        let only_key = match keys[..] {
-            [] => return Ok(None),
-            [only] => Some(only),
-            _ => None,
-        };
-        // Names keep their places in the file as ids, until it is known which few are needed.
-        let names = (0..list.names.len() as u32).map(NameId).collect();
-        let tables = Tables { names, ..shared.tables(contexts, list.names.len(), only_key)? };
-        let (builder, mut decoder) = (Builder::default(), Decoder::default());
-        let mut worker = builder.sink().masked(options, shared.kind.flow_sensitive).worker();
-        for (section, offsets) in places {
-            let records = self.payload(section)?;
-            let is_composite = section.section_type == SectionType::COMPOSITE_RECORDS;
-            for offset in offsets {
-                let part = start_of(offset, &records)?..records.bytes.len();
-                records
-                    .read_part(part, |cursor| decoder.read_record(cursor, &tables, is_composite))?;
-                decoder.draft.rename(|id| worker.intern(list.names[id.index()]));
-                worker.add(&mut decoder.draft);
-            }
-        }
-        drop(worker);
-        Ok(Some(builder.finish(shared.kind)))
-    }
-
-    /// Calls `visit` for each composite record, with its name and the types and sizes of its blocks
-    /// and those of its inlinees.
-    pub fn for_each_composite(
-        &self,
-        mut visit: impl FnMut(Name<'_>, &[(u64, u64)]),
-    ) -> std::result::Result<(), Located<Error>> {
-        let shared = self.shared()?;
-        let list = shared.name_list()?;
-        let names = (0..list.names.len() as u32).map(NameId).collect();
-        let tables = Tables { names, ..shared.tables(shared.contexts()?, list.names.len(), None)? };
-        let mut decoder = Decoder::default();
-        for section in self.filled().filter(|s| s.section_type == SectionType::COMPOSITE_RECORDS) {
-            self.payload(section)?.read(|cursor| {
-                while !cursor.is_empty() {
-                    decoder.blocks = Some(Vec::new());
-                    decoder.read_record(cursor, &tables, true)?;
-                    let name = list.names[decoder.draft.node(crate::NodeId::ROOT).name.index()];
-                    visit(name, decoder.blocks.as_deref().unwrap_or_default());
-                }
-                Ok(())
-            })?;
-        }
-        Ok(())
-    }
-
     pub(crate) fn read_records(&self, sink: Sink<'_>, options: &ReadOptions) -> Result<Found> {
         let shared = self.shared()?;
         let sink = sink.masked(options, shared.kind.flow_sensitive);
@@ -187,16 +111,15 @@ impl<'data> Container<'data> {
             }
             let records = self.payload(section)?;
             let table = table.map(|table| self.payload(table)).transpose()?;
-            let pieces = cut(&records, table.as_ref(), list.top_level)?;
+            let pieces = cut(&records, table.as_ref(), &list.top_level)?;
             found.has_records |= !records.bytes.is_empty();
-            found.unread.extend(
-                read_pieces(&records, pieces, &tables, sink)?.into_iter().map(Unread::Block),
-            );
+            let unknown_blocks = read_pieces(&records, pieces, &tables, sink)?;
+            found.unread.extend(unknown_blocks.into_iter().map(Unread::Block));
         }
         Ok(found)
     }
 
-    fn shared(&self) -> Result<Shared<'data>> {
+    pub(super) fn shared(&self) -> Result<Shared<'data>> {
         let summary = self.only_payload(SectionType::SUMMARY)?;
         summary.as_ref().map(|summary| summary.read(read_summary)).transpose()?;
         let names = self.only_payload(SectionType::NAMES)?;
@@ -219,7 +142,7 @@ impl<'data> Container<'data> {
     }
 
     /// Each section of records with its offset table, which is the last one before it.
-    fn record_sections(&self) -> impl Iterator<Item = (Section, Option<Section>)> {
+    pub(super) fn record_sections(&self) -> impl Iterator<Item = (Section, Option<Section>)> {
         let mut table = None;
         self.sections.iter().filter_map(move |&section| match section.section_type {
             SectionType::OFFSETS | SectionType::COMPOSITE_OFFSETS => {
@@ -234,7 +157,7 @@ impl<'data> Container<'data> {
     }
 }
 
-fn start_of(offset: u64, records: &Payload<'_>) -> Result<usize> {
+pub(super) fn start_of(offset: u64, records: &Payload<'_>) -> Result<usize> {
     let start = usize::try_from(offset).ok().filter(|&start| start < records.bytes.len());
     let outside = Error::Malformed("the offset table points outside the records");
     start.ok_or_else(|| Fault::at(records.section.offset, outside))
@@ -244,7 +167,7 @@ fn start_of(offset: u64, records: &Payload<'_>) -> Result<usize> {
 fn cut(
     records: &Payload<'_>,
     table: Option<&Payload<'_>>,
-    top_level: [usize; 2],
+    top_level: &TopLevel,
 ) -> Result<Vec<Range<usize>>> {
     const PIECE_LEN: usize = 32 << 10;
     let len = records.bytes.len();
@@ -272,7 +195,7 @@ fn read_pieces(
     tables: &Tables<'_>,
     sink: Sink<'_>,
 ) -> Result<BTreeSet<u64>> {
-    let is_composite = records.section.section_type == SectionType::COMPOSITE_RECORDS;
+    let is_composite = records.section.is_composite();
     let results: Vec<Result<_>> = (pieces.into_par_iter())
         .map_init(
             || (Decoder::default(), sink.worker()),

@@ -1,46 +1,12 @@
-//! Reading the tables that records refer to.
+//! The summary, and the tables of contexts, metadata and offsets.
 
-use profile_core::{Cursor, CursorError, Guid};
+use profile_core::Cursor;
 
-use super::container::{Payload, flag};
+use super::names::TopLevel;
+use super::section::{Payload, flag};
 use super::{entry, push_number};
 use crate::error::Result;
-use crate::{Error, MAX_DEPTH, Name, Summary, SummaryEntry};
-
-/// A file's name table.
-#[derive(Default)]
-pub(super) struct NameList<'data> {
-    pub(super) names: Vec<Name<'data>>,
-    /// In Eytzinger tables: how many top-level names come first, and how many flat ones next.
-    pub(super) top_level: [usize; 2],
-}
-
-impl<'data> NameList<'data> {
-    pub(super) fn read(cursor: &mut Cursor<'data>, flags: u64) -> Result<Self> {
-        let mut list = NameList::default();
-        let mut count = cursor.uleb128()?;
-        if flags & flag::INDEXED_NAMES != 0 {
-            let (flat, others) = (cursor.uleb128()?, cursor.uleb128()?);
-            list.top_level = [count as usize, flat as usize];
-            count = count.saturating_add(flat).saturating_add(others);
-        }
-        if count > cursor.rest().len() as u64 {
-            return Err(cursor.error(CursorError::UnexpectedEnd).into());
-        }
-        list.names.reserve(count.min(1 << 20) as usize);
-        for _ in 0..count {
-            list.names.push(if flags & flag::FIXED_WIDTH != 0 {
-                Name::Guid(Guid(cursor.u64_le()?))
-            } else if flags & flag::MD5_NAMES != 0 {
-                Name::Guid(Guid(cursor.uleb128()?))
-            } else {
-                let len = memchr::memchr(0, cursor.rest()).unwrap_or(cursor.rest().len());
-                Name::parse(&cursor.bytes(len as u64 + 1)?[..len])
-            });
-        }
-        Ok(list)
-    }
-}
+use crate::{Error, MAX_DEPTH, Summary, SummaryEntry};
 
 /// Where each context starts in the table of contexts. They are decoded when a record needs them.
 pub(super) fn index_contexts(table: &Payload<'_>) -> Result<Vec<usize>> {
@@ -99,16 +65,14 @@ pub(super) const NO_METADATA: usize = 0;
 /// name table's.
 pub(super) fn read_offsets(
     table: &Payload<'_>,
-    top_level: [usize; 2],
+    top_level: &TopLevel,
     mut visit: impl FnMut(u64, u64),
 ) -> Result<()> {
     table.read(|cursor| {
         if table.section.has(flag::INDEXED_OFFSETS) {
             let is_flat = table.section.has(flag::FLAT);
-            let (first, count) =
-                if is_flat { (top_level[0], top_level[1]) } else { (0, top_level[0]) };
-            for key in first..first + count {
-                visit(key as u64, cursor.u32_le()?.into());
+            for key in (if is_flat { &top_level.flat } else { &top_level.first }).clone() {
+                visit(key, cursor.u32_le()?.into());
             }
         } else {
             for _ in 0..cursor.uleb128()? {

@@ -1,15 +1,14 @@
 //! Laying out whole files, byte for byte as LLVM does.
 
-use profile_core::Guid;
 use rayon::prelude::*;
-use symlist::eytzinger;
 
-use super::container::flag;
 use super::encode::{Encoder, encode_all};
 use super::image::{Part, assemble};
+use super::names::NameTable;
+use super::section::flag;
 use super::tables::push_summary;
 use super::{COMPOSITE_VERSION, FIRST_VERSION, Image, RAW, SectionType, push_number, push_start};
-use crate::{Function, Name, NameId, Profile, WriteError, WriteOptions};
+use crate::{Function, Profile, WriteError, WriteOptions};
 
 pub(crate) fn encode_raw(
     profile: &Profile,
@@ -95,8 +94,9 @@ pub(crate) fn encode<'profile>(
     // default layout the symbol list too.
     let mut parts: Vec<_> = parts.into_iter().enumerate().collect();
     let group_len = if options.split_layout { 2 } else { 3 };
-    (0..groups.len())
-        .for_each(|number| parts[first_group + 2 * number..][..group_len].rotate_left(1));
+    for number in 0..groups.len() {
+        parts[first_group + 2 * number..][..group_len].rotate_left(1);
+    }
     Ok(assemble(version, parts))
 }
 
@@ -119,75 +119,6 @@ fn check(profile: &Profile, md5_names: bool, options: &WriteOptions) -> Result<u
 
 fn flags<const N: usize>(bits: [(u64, bool); N]) -> u64 {
     bits.into_iter().filter(|&(_, is_set)| is_set).map(|(bit, _)| bit).sum()
-}
-
-struct NameTable {
-    bytes: Vec<u8>,
-    flags: u64,
-    /// Each used name's place.
-    indices: Vec<u32>,
-}
-
-impl NameTable {
-    fn new(profile: &Profile, used: &[bool], flags: u64) -> NameTable {
-        let mut names = profile.names().iter().zip(used);
-        let is_unique = profile.kind.unique_suffixes
-            || names.any(|(name, &used)| used && name.has_unique_suffix());
-        let flags = flags | if is_unique { flag::UNIQUE_SUFFIXES } else { 0 };
-        NameTable { bytes: Vec::new(), flags, indices: vec![0; used.len()] }
-    }
-
-    fn plain(profile: &Profile, used: &[bool], md5_names: bool) -> NameTable {
-        let flags = if md5_names { flag::MD5_NAMES | flag::FIXED_WIDTH } else { 0 };
-        let mut table = NameTable::new(profile, used, flags);
-        let guids = if md5_names { profile.names().guids() } else { Vec::new() };
-        let names = || profile.names().iter().enumerate().filter(|&(id, _)| used[id]);
-        let len = |(_, name): (_, Name<'_>)| {
-            name.text().filter(|_| !md5_names).map_or(8, |text| text.len() + 1)
-        };
-        table.bytes.reserve_exact(names().map(len).sum::<usize>() + 10);
-        push_number(&mut table.bytes, names().count() as u64);
-        for (index, (id, name)) in (0..).zip(names()) {
-            table.indices[id] = index;
-            if md5_names {
-                table.bytes.extend(guids[id].0.to_le_bytes());
-            } else {
-                name.push_to(&mut table.bytes);
-                table.bytes.push(0);
-            }
-        }
-        table
-    }
-
-    /// Three arrays in Eytzinger order: the top-level names of each group, and all other names.
-    fn indexed(profile: &Profile, used: &[bool], groups: &[Vec<usize>]) -> NameTable {
-        const OTHERS: usize = 2;
-        let flags = flag::MD5_NAMES | flag::FIXED_WIDTH | flag::INDEXED_NAMES;
-        let mut table = NameTable::new(profile, used, flags);
-        let mut array_of = vec![OTHERS; used.len()];
-        for (number, group) in groups.iter().enumerate() {
-            group
-                .iter()
-                .for_each(|&index| array_of[profile.functions()[index].name().index()] = number);
-        }
-        let mut arrays: [Vec<(Guid, NameId)>; 3] = Default::default();
-        for (guid, id) in profile.names().guids().into_iter().zip((0..).map(NameId)) {
-            if used[id.index()] {
-                arrays[array_of[id.index()]].push((guid, id));
-            }
-        }
-        for array in &mut arrays {
-            array.par_sort_unstable();
-            push_number(&mut table.bytes, array.len() as u64);
-        }
-        for (index, (guid, id)) in
-            (0..).zip(arrays.iter().flat_map(|array| eytzinger::arrange(array)))
-        {
-            table.indices[id.index()] = index;
-            table.bytes.extend(guid.0.to_le_bytes());
-        }
-        table
-    }
 }
 
 /// Makes the sections that hold records or refer to them.
@@ -236,10 +167,10 @@ impl Sections<'_> {
             }
         } else {
             push_number(&mut table, entries.len() as u64);
-            entries
-                .into_iter()
-                .flat_map(<[u64; 2]>::from)
-                .for_each(|number| push_number(&mut table, number));
+            for (key, offset) in entries {
+                push_number(&mut table, key);
+                push_number(&mut table, offset);
+            }
         }
         let (table_type, records_type) = match self.options.composite {
             true => (SectionType::COMPOSITE_OFFSETS, SectionType::COMPOSITE_RECORDS),

@@ -6,6 +6,7 @@ use std::num::NonZeroU64;
 
 use profile_core::count::{Adder, Weight};
 use profile_core::names::NameId;
+use smallvec::SmallVec;
 
 use super::{Counted, Frame, Function, Instance, Line, Location, Node, Target};
 
@@ -260,7 +261,7 @@ impl Draft {
     pub(crate) fn build(&mut self, adder: &mut Adder) -> Function {
         let mut function = Function {
             callers: Vec::with_capacity(self.callers.len()),
-            nodes: Vec::with_capacity(self.nodes.len()),
+            nodes: SmallVec::with_capacity(self.nodes.len()),
             lines: Vec::with_capacity(self.lines.len()),
             targets: Vec::with_capacity(self.targets.len()),
             ..Function::default()

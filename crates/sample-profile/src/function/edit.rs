@@ -3,7 +3,7 @@
 use profile_core::count::Adder;
 use profile_core::names::NameId;
 
-use super::{Attributes, Counted, Draft, Function, Instance, Target};
+use super::{Attributes, Counted, Draft, Function, Target};
 
 impl Function {
     pub(crate) fn set_head(&mut self, head: u64) {
@@ -51,14 +51,7 @@ impl Function {
     }
 
     fn is_in_order(&self) -> bool {
-        let mut path = Vec::new();
-        self.instances().all(|Instance { node, targets, .. }| {
-            let follows_sibling = path.get(node.depth()).is_none_or(|&before| before < node.key());
-            if self.has_inlinees() {
-                path.truncate(node.depth());
-                path.push(node.key());
-            }
-            follows_sibling && targets.is_sorted_by(|a, b| a.key() < b.key())
-        })
+        self.neighbours().all(|(a, b)| self.nodes[a].key() < self.nodes[b].key())
+            && self.instances().all(|it| it.targets.is_sorted_by(|a, b| a.key() < b.key()))
     }
 }

@@ -17,9 +17,10 @@ use std::ops::Range;
 
 use profile_core::names::NameId;
 use profile_core::prefetch;
+use smallvec::SmallVec;
 
 pub use self::draft::{Draft, NodeId};
-pub use self::listing::Item;
+pub use self::listing::{Excerpt, Item, write_each};
 use self::parts::Counted;
 pub use self::parts::{Attributes, Frame, Line, Location, Node, Target};
 pub(crate) use self::sum::Sum;
@@ -27,17 +28,31 @@ pub(crate) use self::versions::settle_versions;
 
 /// A top-level record: a function, or in a context-sensitive profile a function under its callers.
 /// It is made from a [`Draft`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Function {
     callers: Vec<Frame>,
     head: u64,
     timestamp: Option<NonZeroU64>,
-    /// In preorder, with siblings by [`Node::key`].
-    nodes: Vec<Node>,
+    /// In preorder, with siblings by [`Node::key`]. Profiles with millions of records, such as those
+    /// with contexts, have one node in each.
+    nodes: SmallVec<[Node; 1]>,
     /// Node by node, each node's by location.
     lines: Vec<Line>,
     /// Node by node, each node's calls and then its vtables, by location and name. Every call has a line.
     targets: Vec<Target>,
+}
+
+/// A derived one would copy the nodes one by one, and leave room to spare.
+impl Clone for Function {
+    fn clone(&self) -> Function {
+        Function {
+            callers: self.callers.clone(),
+            nodes: SmallVec::from_slice(&self.nodes),
+            lines: self.lines.clone(),
+            targets: self.targets.clone(),
+            ..*self
+        }
+    }
 }
 
 impl Function {
@@ -98,7 +113,7 @@ impl Function {
 
     /// The node at `index` of [`Function::nodes`], with its counts.
     #[inline]
-    pub fn instance(&self, index: usize) -> Instance<'_> {
+    pub(crate) fn instance(&self, index: usize) -> Instance<'_> {
         let node = &self.nodes[index];
         let (lines_end, targets_end) = match self.nodes.get(index + 1) {
             Some(next) => (next.first_line as usize, next.first_target as usize),
@@ -118,31 +133,19 @@ impl Function {
         (0..self.nodes.len()).map(|index| self.instance(index))
     }
 
-    /// Calls `visit` on the way into each node, and on the way out after its inlinees.
-    #[inline]
-    pub fn walk<'a>(&'a self, mut visit: impl FnMut(Step, Instance<'a>)) {
-        let mut open = Vec::new();
-        for instance in self.instances() {
-            visit(Step::Enter, instance);
-            let next_depth = self.nodes.get(instance.index + 1).map_or(0, Node::depth);
-            if next_depth > instance.node.depth() {
-                open.push(instance);
-                continue;
-            }
-            visit(Step::Leave, instance);
-            while open.len() > next_depth
-                && let Some(parent) = open.pop()
-            {
-                visit(Step::Leave, parent);
-            }
-        }
-    }
-
     /// The node at `index` and all under it, as a part of [`Function::nodes`].
     pub(crate) fn subtree(&self, index: usize) -> Range<usize> {
         let below =
             self.nodes[index + 1..].iter().take_while(|node| node.depth > self.nodes[index].depth);
         index..index + 1 + below.count()
+    }
+
+    /// The samples of the node at `index`, less those of its inlinees.
+    pub fn own_samples(&self, index: usize) -> u64 {
+        let node = &self.nodes[index];
+        let inlinees =
+            self.nodes[self.subtree(index)].iter().filter(|it| it.depth == node.depth + 1);
+        inlinees.fold(node.total, |own, inlinee| own.saturating_sub(inlinee.total))
     }
 
     /// The lines of a run of nodes.
@@ -172,6 +175,22 @@ impl Function {
         ends
     }
 
+    /// The places of each two nodes that follow each other under one parent.
+    #[inline]
+    fn neighbours(&self) -> impl Iterator<Item = (usize, usize)> {
+        // The last node so far at each depth from 1 on.
+        let mut last = SmallVec::<[usize; 32]>::new();
+        let inlinees = self.nodes.windows(2).zip(1..);
+        inlinees.filter_map(move |(pair, index)| {
+            if pair[1].depth() > last.len() {
+                last.push(index);
+                return None;
+            }
+            let before = std::mem::replace(&mut last[pair[1].depth() - 1], index);
+            (pair[1].depth <= pair[0].depth).then_some((before, index))
+        })
+    }
+
     /// Sets `counts` to how many inlinees each node has directly under it.
     pub(crate) fn count_inlinees(&self, counts: &mut Vec<u32>) {
         counts.clear();
@@ -190,7 +209,7 @@ impl Function {
     }
 
     /// Whether anything was inlined into it.
-    pub fn has_inlinees(&self) -> bool {
+    pub(crate) fn has_inlinees(&self) -> bool {
         self.nodes.len() > 1
     }
 
@@ -267,15 +286,6 @@ pub(crate) fn compare_contexts(a: (&[Frame], NameId), b: (&[Frame], NameId)) -> 
     next(a).cmp(&next(b)).then(a.0.len().cmp(&b.0.len()))
 }
 
-/// Which way [`Function::walk`] passes a node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
-    /// Before its inlinees.
-    Enter,
-    /// After them.
-    Leave,
-}
-
 /// A [`Node`] with its own counts.
 #[derive(Clone, Copy, Debug)]
 pub struct Instance<'a> {
@@ -297,7 +307,7 @@ impl<'a> Instance<'a> {
 
     /// Its vtable counts, by location and name.
     #[inline]
-    pub fn vtables(&self) -> &'a [Target] {
+    pub(crate) fn vtables(&self) -> &'a [Target] {
         &self.targets[self.call_count()..]
     }
 
@@ -315,7 +325,10 @@ impl<'a> Instance<'a> {
 
     #[inline]
     fn call_count(&self) -> usize {
-        self.targets.len() - self.targets.iter().rev().take_while(|target| target.is_vtable).count()
+        match self.targets.last() {
+            Some(last) if last.is_vtable => self.targets.partition_point(|it| !it.is_vtable),
+            _ => self.targets.len(),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::cmp::{Ordering, Reverse};
 
 use profile_core::count::Adder;
+use smallvec::SmallVec;
 
 use super::{Counted, Function, Instance};
 
@@ -19,6 +20,18 @@ pub(crate) struct Sum {
 impl Sum {
     pub(crate) fn new(first: Function) -> Sum {
         Sum { large: first, small: None }
+    }
+
+    /// The sum of `first` and `others`, with the key of `first`.
+    pub(crate) fn of<'a>(
+        first: Function,
+        others: impl Iterator<Item = &'a Function>,
+        scratch: &mut Function,
+        adder: &mut Adder,
+    ) -> Function {
+        let mut sum = Sum::new(first);
+        others.for_each(|function| sum.add(function, scratch, adder));
+        sum.finish(scratch, adder)
     }
 
     /// A part of the sum, which has its key.
@@ -76,7 +89,11 @@ impl Function {
         (ours..self.nodes.len()).for_each(|index| scratch.push_copy(self.instance(index)));
         (theirs..other.nodes.len()).for_each(|index| scratch.push_copy(other.instance(index)));
 
-        replace(&mut self.nodes, &scratch.nodes);
+        if self.nodes.len() == scratch.nodes.len() {
+            self.nodes.copy_from_slice(&scratch.nodes);
+        } else {
+            self.nodes = SmallVec::from_slice(&scratch.nodes);
+        }
         replace(&mut self.lines, &scratch.lines);
         replace(&mut self.targets, &scratch.targets);
     }

@@ -7,47 +7,44 @@
 use profile_core::count::Adder;
 use profile_core::names::NameId;
 
-use super::{Draft, Function, Node};
+use super::{Draft, Function, Node, Sum};
 
 /// Makes one function of all the `versions` that have one key, and of the versions of each of its
-/// inlinees. The heaviest wins, and the names of those that lost go to `conflicts`. A record
-/// without a checksum contradicts no version, and is added to the winner.
+/// inlinees. It takes the place of the first, and the others are left empty.
+///
+/// The heaviest wins, and the names of those that lost go to `conflicts`. A record without a
+/// checksum contradicts no version, and is added to the winner.
 pub(crate) fn settle_versions(
     versions: &mut [Function],
     conflicts: &mut Vec<NameId>,
     adder: &mut Adder,
-) -> Function {
-    let mut scratch = Function::default();
-    let mut function = match versions {
-        [only] => std::mem::take(only),
-        _ => {
-            versions.sort_unstable_by_key(|version| version.nodes[0].checksum);
-            let is_same = |a: &Function, b: &Function| a.nodes[0].checksum == b.nodes[0].checksum;
-            let mut sums: Vec<Function> = (versions.chunk_by_mut(is_same))
-                .map(|same| add_up(same, &mut scratch, adder))
-                .collect();
-            sums.sort_unstable_by_key(|sum| weight(&sum.nodes[0]));
-            let mut winner = sums.pop().expect("a key has a record");
-            for other in sums {
-                match other.nodes[0].checksum {
-                    0 => winner.add(&other, &mut scratch, adder),
-                    _ => conflicts.push(other.name()),
-                }
-            }
-            winner
-        }
-    };
-    // Joining a winner with its unversioned twin can bring two versions together further down.
-    while let Some(verdicts) = judge_outermost(&function) {
-        function = apply(function, &verdicts, conflicts, adder);
+) {
+    if versions.len() > 1 {
+        let winner = choose(versions, conflicts, adder);
+        versions.fill_with(Function::default);
+        versions[0] = winner;
     }
-    function
+    // Joining a winner with its unversioned twin can bring two versions together further down.
+    while let Some(verdicts) = judge_outermost(&versions[0]) {
+        apply(&mut versions[0], &verdicts, conflicts, adder);
+    }
 }
 
-fn add_up(functions: &mut [Function], scratch: &mut Function, adder: &mut Adder) -> Function {
-    let mut sum = super::Sum::new(std::mem::take(&mut functions[0]));
-    functions[1..].iter().for_each(|function| sum.add(function, scratch, adder));
-    sum.finish(scratch, adder)
+fn choose(versions: &mut [Function], conflicts: &mut Vec<NameId>, adder: &mut Adder) -> Function {
+    let (checksum, mut scratch) = (|it: &Function| it.nodes[0].checksum, Function::default());
+    versions.sort_unstable_by_key(checksum);
+    let mut sums: Vec<Function> = (versions.chunk_by_mut(|a, b| checksum(a) == checksum(b)))
+        .map(|same| Sum::of(std::mem::take(&mut same[0]), same[1..].iter(), &mut scratch, adder))
+        .collect();
+    sums.sort_unstable_by_key(|sum| weight(&sum.nodes[0]));
+    let mut winner = sums.pop().expect("a key has a record");
+    for other in sums {
+        match checksum(&other) {
+            0 => winner.add(&other, &mut scratch, adder),
+            _ => conflicts.push(other.name()),
+        }
+    }
+    winner
 }
 
 /// The checksum breaks ties, so that even they do not depend on order.
@@ -58,57 +55,50 @@ fn weight(node: &Node) -> impl Ord + use<> {
 /// For each node, the checksum that wins at its call site. Only the outermost sites with several
 /// versions are judged, since what lies under them may yet be joined. `None` if there is none.
 fn judge_outermost(function: &Function) -> Option<Vec<u64>> {
-    let nodes = &function.nodes;
-    if nodes[1..].iter().all(|node| node.checksum == 0) {
-        return None;
-    }
+    let nodes = function.nodes();
+    let site = |index: usize| (nodes[index].location, nodes[index].name);
+    let mut rivals = function.neighbours().filter(|&(a, b)| site(a) == site(b)).peekable();
+    rivals.peek()?;
     // The first version at each node's site, and the heaviest for each such first one.
-    let (mut first, mut path) = (Vec::with_capacity(nodes.len()), Vec::<usize>::new());
+    let mut first: Vec<usize> = (0..nodes.len()).collect();
     let mut heaviest: Vec<Option<usize>> = vec![None; nodes.len()];
-    for (index, node) in nodes.iter().enumerate() {
-        let is_rival = |&&before: &&usize| {
-            (nodes[before].location, nodes[before].name) == (node.location, node.name)
-        };
-        let site = path.get(node.depth()).filter(is_rival).map_or(index, |&before| first[before]);
-        if site != index {
-            let best = heaviest[site].unwrap_or(site);
-            heaviest[site] = Some(if weight(node) > weight(&nodes[best]) { index } else { best });
+    for (before, index) in rivals {
+        first[index] = first[before];
+        let best = heaviest[first[index]].get_or_insert(before);
+        if weight(&nodes[index]) > weight(&nodes[*best]) {
+            *best = index;
         }
-        first.push(site);
-        path.truncate(node.depth());
-        path.push(index);
     }
-    heaviest.iter().any(Option::is_some).then(|| {
-        let mut judged_depth = usize::MAX;
-        let verdict = |(node, &site): (&Node, &usize)| {
-            if node.depth() > judged_depth {
-                return node.checksum;
-            }
-            judged_depth = heaviest[site].map_or(usize::MAX, |_| node.depth());
-            heaviest[site].map_or(node.checksum, |winner| nodes[winner].checksum)
-        };
-        nodes.iter().zip(&first).map(verdict).collect()
-    })
+    let mut judged_depth = usize::MAX;
+    let verdict = |(node, &site): (&Node, &usize)| {
+        if node.depth() > judged_depth {
+            return node.checksum;
+        }
+        judged_depth = heaviest[site].map_or(usize::MAX, |_| node.depth());
+        heaviest[site].map_or(node.checksum, |winner| nodes[winner].checksum)
+    };
+    Some(nodes.iter().zip(&first).map(verdict).collect())
 }
 
+/// Drops the inlinees whose checksum is not their verdict.
 fn apply(
-    mut function: Function,
+    function: &mut Function,
     verdicts: &[u64],
     conflicts: &mut Vec<NameId>,
     adder: &mut Adder,
-) -> Function {
+) {
     for (node, &winner) in function.nodes.iter_mut().zip(verdicts) {
         if node.checksum == 0 {
             node.checksum = winner;
         }
     }
     let mut draft = Draft::default();
-    draft.start_filtered(&function, |instance| {
+    draft.start_filtered(function, |instance| {
         let wins = instance.node.checksum == verdicts[instance.index];
         if !wins {
             conflicts.push(instance.node.name);
         }
         wins
     });
-    draft.build(adder)
+    draft.finish(function, adder);
 }

@@ -3,6 +3,7 @@
 use std::num::NonZeroU64;
 
 use profile_core::Cursor;
+use profile_core::count::Adder;
 
 use super::{
     CALL_TARGETS, FUNCTIONS_TAG, GcovVersion, MAGIC, MODULES_TAG, NAMES_TAG, NO_FILE, SUMMARY_TAG,
@@ -47,6 +48,7 @@ pub(crate) fn read(data: &[u8], sink: Sink<'_>, keep_origins: bool) -> Result<Fo
     expect_tag(&mut cursor, FUNCTIONS_TAG, "the functions are missing")?;
     let (_length, count) = (cursor.u32_le()?, cursor.u32_le()?);
     let (mut records, mut has_origins) = (0..count, !files.is_empty());
+    let mut adder = Adder::default();
     sink.add_in_turns(|draft| {
         if records.next().is_none() {
             return Ok(false);
@@ -56,8 +58,9 @@ pub(crate) fn read(data: &[u8], sink: Sink<'_>, keep_origins: bool) -> Result<Fo
         has_origins |= timestamp.is_some();
         draft.start(read_name(&mut cursor, &names, Cursor::u32_le)?);
         (draft.head, draft.timestamp) = (head, timestamp.filter(|_| keep_origins));
-        read_tree(&mut cursor, &names, draft).map(|()| true)
+        read_tree(&mut cursor, &names, draft, &mut adder).map(|()| true)
     })?;
+    sink.records.note_saturation(adder.saturated());
     let unread =
         (has_origins && !keep_origins).then_some(Unread::GcovOrigins).into_iter().collect();
     let mut found = Found { has_records: count > 0, unread, ..Found::default() };
@@ -83,7 +86,12 @@ fn read_version(cursor: &mut Cursor<'_>) -> Result<GcovVersion> {
     version.ok_or_else(|| Fault::at(offset, Error::UnknownGcovVersion(number)))
 }
 
-fn read_tree(cursor: &mut Cursor<'_>, names: &[NameId], draft: &mut Draft) -> Result<()> {
+fn read_tree(
+    cursor: &mut Cursor<'_>,
+    names: &[NameId],
+    draft: &mut Draft,
+    adder: &mut Adder,
+) -> Result<()> {
     let (mut open, mut node) = (Vec::new(), NodeId::ROOT);
     loop {
         let (lines, mut inlinees) = (cursor.u32_le()?, cursor.u32_le()?);
@@ -91,7 +99,7 @@ fn read_tree(cursor: &mut Cursor<'_>, names: &[NameId], draft: &mut Draft) -> Re
             let (location, calls, count) =
                 (read_position(cursor)?, cursor.u32_le()?, cursor.u64_le()?);
             draft.add_line(node, location, count);
-            add_total(draft, node, count);
+            adder.add(&mut draft.node(node).total, count);
             for _ in 0..calls {
                 expect_tag(cursor, CALL_TARGETS, "a histogram is not one of call targets")?;
                 let name = read_name(cursor, names, Cursor::u64_le)?;
@@ -102,7 +110,7 @@ fn read_tree(cursor: &mut Cursor<'_>, names: &[NameId], draft: &mut Draft) -> Re
             let total = draft.node(node).total;
             let Some(parent) = open.pop() else { return Ok(()) };
             (node, inlinees) = parent;
-            add_total(draft, node, total);
+            adder.add(&mut draft.node(node).total, total);
         }
         if open.len() == MAX_DEPTH {
             return Err(cursor.error(Error::TooDeep).into());
@@ -111,10 +119,6 @@ fn read_tree(cursor: &mut Cursor<'_>, names: &[NameId], draft: &mut Draft) -> Re
         let site = read_position(cursor)?;
         node = draft.add_inlinee(node, site, read_name(cursor, names, Cursor::u32_le)?);
     }
-}
-
-fn add_total(draft: &mut Draft, node: NodeId, count: u64) {
-    draft.node(node).total = draft.node(node).total.saturating_add(count);
 }
 
 fn read_position(cursor: &mut Cursor<'_>) -> Result<Location> {

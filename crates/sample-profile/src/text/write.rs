@@ -9,10 +9,9 @@ use profile_core::{Compression, FileKind};
 use rayon::prelude::*;
 
 use super::{is_damaged_count, starts_with_count};
-use crate::write::write_each;
 use crate::{
-    Function, Instance, Item, Location, Name, NameId, Names, Profile, Target, WriteError,
-    by_frequency,
+    Excerpt, Function, Instance, Item, Location, Name, NameId, Names, Profile, Target, WriteError,
+    by_frequency, write_each,
 };
 
 /// Writes `functions`. With `mark_flat`, those without inlinees say so.
@@ -22,9 +21,11 @@ pub(crate) fn write(
     functions: &[&Function],
     mark_flat: bool,
 ) -> io::Result<()> {
-    write_each(out, functions, |function, out| {
-        Printer { profile, out }.push_function(function);
-        if mark_flat && !function.has_inlinees() {
+    let spelling = |name| profile.names().stored(name);
+    write_each(out, functions, spelling, |excerpt, out| {
+        let is_flat = !excerpt.function.has_inlinees();
+        Printer { profile, out }.push_excerpt(excerpt);
+        if mark_flat && is_flat {
             out.extend_from_slice(b" !Flat\n");
         }
     })
@@ -147,8 +148,9 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn push_function(&mut self, function: &Function) {
-        function.list(|depth, item| match item {
+    fn push_excerpt(&mut self, excerpt: Excerpt<'_>) {
+        let function = excerpt.function;
+        excerpt.list(|depth, item| match item {
             Item::Enter(_) if depth == 0 => self.push_header(function),
             Item::Enter(Instance { node, .. }) => {
                 self.start_line(depth, node.location);

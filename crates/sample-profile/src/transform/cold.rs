@@ -35,7 +35,7 @@ impl Profile {
         let mut merged = settle(cut, &mut self.losses);
         if cold.trim {
             merged.retain(|f| {
-                f.total() >= cold.threshold || self.find(f.callers(), f.name()).is_some()
+                f.total() >= cold.threshold || self.position(f.callers(), f.name()).is_some()
             });
         }
         self.functions.append(&mut merged);

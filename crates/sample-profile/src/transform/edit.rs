@@ -10,8 +10,7 @@ impl Profile {
     pub fn keep_hottest(&mut self, count: usize) {
         let mut is_hot = vec![false; self.functions.len()];
         self.order_by_total().into_iter().take(count).for_each(|index| is_hot[index] = true);
-        let mut is_hot = is_hot.into_iter();
-        self.functions.retain(|_| is_hot.next() == Some(true));
+        self.retain_marked(is_hot);
     }
 
     /// Tells the compiler to inline all that is inlined in the profile, and nothing else.

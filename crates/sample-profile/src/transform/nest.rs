@@ -4,6 +4,7 @@ use profile_core::count::Adder;
 use profile_core::names::NameId;
 use rayon::prelude::*;
 
+use crate::profile::build_each;
 use crate::{Attributes, Draft, Function, Location, NodeId, Profile, Target};
 
 impl Profile {
@@ -14,18 +15,16 @@ impl Profile {
         if !std::mem::take(&mut self.kind.context_sensitive) {
             return;
         }
-        let mut adder = Adder::default();
+        let (mut adder, mut losses) = (Adder::default(), std::mem::take(&mut self.losses));
         let tree = ContextTree::of(self, &mut adder);
-        let build = |draft: &mut Draft, root: usize| {
-            let mut adder = Adder::default();
+        losses.saturated |= adder.saturated();
+        let is_root = |&index: &usize| also_top_level || tree.callers[index].is_none();
+        let roots: Vec<_> = (0..self.functions.len()).filter(is_root).collect();
+        let functions = build_each(&roots, &mut losses, |&root, draft, adder| {
             tree.draft(root, also_top_level, draft);
-            (draft.build(&mut adder), adder.saturated())
-        };
-        let roots = (0..self.functions.len()).into_par_iter();
-        let roots = roots.filter(|&index| also_top_level || tree.callers[index].is_none());
-        let (functions, saturated): (_, Vec<bool>) = roots.map_init(Draft::default, build).unzip();
-        self.losses.saturated |= adder.saturated() || saturated.contains(&true);
-        self.functions = functions;
+            draft.build(adder)
+        });
+        (self.functions, self.losses) = (functions, losses);
         self.settle();
     }
 }
@@ -58,11 +57,8 @@ impl<'a> ContextTree<'a> {
         let mut tree = ContextTree { contexts, callers, calls, totals: vec![0; contexts.len()] };
         // A context sorts before all that it calls.
         for index in (0..contexts.len()).rev() {
-            let mut total = contexts[index].total();
-            tree.callees(index)
-                .iter()
-                .for_each(|&(_, callee)| adder.add(&mut total, tree.totals[callee]));
-            let callees = tree.callees(index);
+            let (mut total, callees) = (contexts[index].total(), tree.callees(index));
+            callees.iter().for_each(|&(_, callee)| adder.add(&mut total, tree.totals[callee]));
             for (line, calls) in contexts[index].root().lines_with_calls() {
                 let inlined = tree.callees_at(callees, line.location);
                 total = total.saturating_sub(tree.count_of(inlined, calls).min(line.count));

@@ -55,6 +55,10 @@ pub(crate) struct CommonArgs {
     /// Keep only the bits of FS discriminators that are set up to this pass
     #[arg(long, value_name = "PASS", ignore_case = true, default_value = "PassLast")]
     fs_discriminator_pass: Pass,
+
+    /// Where a summary is computed, add up the contexts of each function first
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = clap::ArgAction::Set)]
+    pub(crate) profile_summary_contextless: bool,
 }
 
 /// Each is the number of bits that it keeps.

@@ -7,6 +7,8 @@ use profile_core::{FileKind, Located};
 use sample_profile::{Container, Error, Profile, ReadOptions, Summary};
 use tool_cli::{Contents, Source};
 
+use crate::args::CommonArgs;
+
 /// An open profile.
 pub(crate) struct Input {
     pub(crate) name: String,
@@ -47,15 +49,19 @@ impl Input {
         Ok(result.map_err(|error| error.in_input::<Error>(&self.name))?)
     }
 
-    pub(crate) fn load(self, options: &ReadOptions) -> anyhow::Result<Loaded> {
-        let (profile, stored_summary) = match self.bytes {
-            Bytes::Text(source) => (sample_cli::read(source, &self.name, options)?, None),
+    /// Reads all records, and the symbol list if it is wanted.
+    pub(crate) fn load(self, args: &CommonArgs, with_symbols: bool) -> anyhow::Result<Loaded> {
+        let symbol_limit = if with_symbols { usize::MAX } else { 0 };
+        let options = ReadOptions { symbol_limit, ..args.read_options() };
+        let (mut profile, stored_summary) = match self.bytes {
+            Bytes::Text(source) => (sample_cli::read(source, &self.name, &options)?, None),
             Bytes::Binary(bytes) => {
-                let profile = sample_cli::read(&bytes[..], &self.name, options)?;
+                let profile = sample_cli::read(&bytes[..], &self.name, &options)?;
                 let summary = sample_profile::stored_summary(&bytes);
                 (profile, summary.map_err(|error| error.in_input::<Error>(&self.name))?)
             }
         };
+        profile.summary_by_context = !args.profile_summary_contextless;
         sample_cli::warn_of_losses(&profile);
         Ok(Loaded { profile, stored_summary })
     }

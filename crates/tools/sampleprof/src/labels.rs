@@ -1,11 +1,13 @@
 //! Names as people see them.
 
 use std::borrow::Cow;
+use std::io;
 
 use profile_core::names::without_suffixes;
 use profile_core::text::{needs_escaping, push_escaped};
 use rayon::prelude::*;
-use sample_profile::{Function, Name, NameId, Names};
+use sample_profile::{Excerpt, Function, Name, NameId, Names};
+use tool_cli::Writer;
 
 /// Every name of a profile, spelled once and ready to be copied into the output.
 pub(crate) struct Labels<'a>(Vec<Cow<'a, [u8]>>);
@@ -28,8 +30,23 @@ impl<'a> Labels<'a> {
     }
 
     #[inline]
+    fn get(&self, name: NameId) -> &[u8] {
+        &self.0[name.index()]
+    }
+
+    #[inline]
     pub(crate) fn push(&self, out: &mut Vec<u8>, name: NameId) {
-        out.extend_from_slice(&self.0[name.index()]);
+        out.extend_from_slice(self.get(name));
+    }
+
+    /// Has `push` print each excerpt of `functions`, on all cores.
+    pub(crate) fn write_each(
+        &self,
+        out: &mut Writer<'_>,
+        functions: &[&Function],
+        push: impl Fn(Excerpt<'_>, &mut Vec<u8>) + Sync,
+    ) -> io::Result<()> {
+        sample_profile::write_each(out, functions, |name| self.get(name), push)
     }
 
     /// Appends a record's name or context.

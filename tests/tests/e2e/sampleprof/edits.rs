@@ -126,7 +126,9 @@ fn a_pattern_that_is_blind_to_md5_names_gets_a_warning() {
         let hashed = "sampleprof merge --use-md5 a";
         sandbox.run(&format!("{hashed} | sampleprof merge --text --function='{pattern}' -")).stderr
     };
-    assert!(filter("f.*").contains("only the digits"));
+    for pattern in ["f.*", "f.colds?", "f{1}"] {
+        assert!(filter(pattern).contains("only the digits"), "{pattern}");
+    }
     let only_the_count = "sampleprof: 0 of 1 functions in the original profile are filtered\n";
     assert_eq!(filter(r"^f\.cold$"), only_the_count);
 }

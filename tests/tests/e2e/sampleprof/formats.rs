@@ -216,3 +216,9 @@ fn nothing_after_the_end_is_lost_in_silence() {
         }
     }
 }
+
+#[test]
+fn a_total_that_saturates_in_a_gcov_file_gets_a_warning() {
+    let sandbox = inputs(&["f:1:0\n 1: 18446744073709551615\n 2: 1\n"]);
+    sandbox.run("sampleprof merge --gcc a | sampleprof merge --text -").warns(&["overflow"]);
+}

@@ -78,7 +78,7 @@ fn a_damaged_input_adds_nothing() {
     merge("", &[EXAMPLE, damaged]).fails(1, &["b:4:"]);
     for mode in ["--failure-mode=all", "--failure-mode=warn"] {
         assert_eq!(merge(mode, &[EXAMPLE, damaged]).warns(&["skipped b:4:"]), EXAMPLE);
-        merge(mode, &[damaged, damaged]).fails(1, &["all are damaged"]);
+        merge(mode, &[damaged, damaged]).fails(1, &["no usable input: all are damaged"]);
     }
 }
 

@@ -129,3 +129,68 @@ fn the_hot_list_has_the_largest_count_and_the_entry_estimate() {
     let row: Vec<_> = shown.lines().last().unwrap().split_whitespace().collect();
     assert_eq!(row, ["1000", "(90.91%)", "500", "300", "main"]);
 }
+
+/// One function of many pieces of output. Its inlinees are up to 6 deep, and have vtable counts
+/// between them.
+fn large_function() -> String {
+    let mut text = "f:9000000:0\n".to_owned();
+    for site in 1..1500 {
+        for depth in 1..=1 + site % 6 {
+            let (indent, total) = (" ".repeat(depth), 100 - 10 * depth);
+            text += &format!("{indent}{site}: g{depth}:{total}\n{indent} 1: 10 h:1\n");
+        }
+        text += &format!(" {site}.1: vtables V:1 \n");
+    }
+    text
+}
+
+#[test]
+fn a_large_function_shows_no_seams() {
+    let profile = large_function();
+    let sandbox = inputs(&[&profile]);
+    let run = |command: &str| sandbox.run(&format!("sampleprof {command} a")).succeeds();
+    assert!(run("merge --text") == profile);
+
+    let nodes = 1 + profile.matches(": g").count();
+    let listing = run("show");
+    assert_eq!(listing.matches('{').count(), listing.matches('}').count());
+    assert_eq!(listing.matches("sampled lines").count(), nodes);
+
+    let json = run("show --json");
+    let parsed: Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(parsed[0]["callsites"].as_array().unwrap().len(), 1499);
+    // The order of keys aside, that is the layout of any pretty printer.
+    let lines = |text: &str| {
+        let mut lines: Vec<_> =
+            text.lines().map(|it| it.trim_end_matches(',').to_owned()).collect();
+        lines.sort_unstable();
+        lines
+    };
+    assert!(lines(&json) == lines(&format!("{parsed:#}")));
+
+    let folded = run("show --show-format=folded");
+    let stacks: Vec<_> = folded.lines().map(|line| line.split_once(' ').unwrap()).collect();
+    assert!(stacks.iter().all(|(stack, _)| "f;g1;g2;g3;g4;g5;g6".starts_with(stack)));
+    let samples = stacks.iter().map(|(_, samples)| samples.parse::<u64>().unwrap());
+    assert_eq!((stacks.len(), samples.sum()), (nodes, 9_000_000));
+}
+
+#[test]
+fn the_text_of_a_function_need_not_fit_in_memory() {
+    let inlinees: String = (1..2500).map(|depth| " ".repeat(depth) + "1: f:1\n").collect();
+    let script = "ulimit -v 200000; sampleprof show -j1 --json a | wc -c";
+    let shown = inputs(&[&format!("f:1:0\n{inlinees}")]).run(script).succeeds();
+    assert!(shown.trim().parse::<u64>().unwrap() > 250_000_000, "{shown}");
+}
+
+#[test]
+fn the_summary_can_keep_contexts_apart() {
+    let apart = "--profile-summary-contextless=false";
+    assert!(show("--detailed-summary", CONTEXTS).contains("Total functions: 3\n"));
+    let script = format!(
+        "sampleprof show --detailed-summary {apart} a
+         sampleprof merge {apart} a | sampleprof show --detailed-summary -"
+    );
+    let shown = inputs(&[CONTEXTS]).run(&script).succeeds();
+    assert_eq!(shown.matches("Total functions: 4\n").count(), 2, "{shown}");
+}

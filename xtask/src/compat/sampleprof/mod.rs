@@ -109,6 +109,8 @@ fn options(flavor: Flavor) -> String {
             "--convert-sample-profile-layout=nest",
             "--convert-sample-profile-layout=nest --generate-merged-base-profiles",
             "--sample-merge-cold-context --profile-summary-cold-count=300",
+            "--sample-trim-cold-context --profile-summary-cutoff-cold=990000 \
+             --profile-summary-contextless=false",
             "--sample-merge-cold-context --sample-trim-cold-context \
              --sample-frame-depth-for-cold-context=2 --profile-summary-cold-count=300",
         ]);
@@ -138,6 +140,7 @@ fn reports(flavor: Flavor) -> String {
         theirs merge {vtables} b c -o test
         same show --show-prof-sym-list --detailed-summary base
         same show --topn=1 a
+        same show --detailed-summary --profile-summary-contextless=false a
         same show --json base
         same show --show-sec-info-only base
         same overlap base test

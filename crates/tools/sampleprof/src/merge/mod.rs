@@ -46,6 +46,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     };
     // The process is about to end, and freeing a large result would keep the user waiting.
     let mut profile = ManuallyDrop::new(timing::phase("merge", || merge(inputs, &options))?);
+    profile.summary_by_context = !args.common.profile_summary_contextless;
     add_symbols(&mut profile, extra_symbols);
     timing::phase("edit", || edits.apply(&mut profile, &write_options))?;
     sample_cli::write(&profile, &write_options, output)
@@ -57,7 +58,7 @@ fn merge(inputs: InputList, options: &MergeOptions) -> anyhow::Result<Profile> {
     let damaged = first_few(&merged.damaged);
     match (merged.added, merged.damaged.len()) {
         (_, 0) => {}
-        (0, _) => bail!("no input to merge: all are damaged ({damaged})"),
+        (0, _) => bail!("no usable input: all are damaged ({damaged})"),
         // Each is named, since each is a run that someone may want to repeat.
         _ => merged.damaged.iter().for_each(|error| warn(format_args!("skipped {error}"))),
     }

@@ -20,8 +20,8 @@ impl Pattern {
             error.to_string().lines().last().unwrap_or_default().replace("error: ", "")
         };
         let name = text.trim_start_matches('^').trim_end_matches('$').replace(r"\.", ".");
-        let guid =
-            (!name.contains(['|', '*', '+', '[', '(', '\\'])).then(|| Guid::of(name.as_bytes()));
+        let guid = (!name.contains(['|', '*', '+', '?', '{', '[', '(', '\\']))
+            .then(|| Guid::of(name.as_bytes()));
         Ok(Pattern { regex: regex.map_err(last_line)?, guid })
     }
 

@@ -4,7 +4,7 @@ use std::io;
 
 use profile_core::digits::push_decimal;
 use profile_core::text::push_spaces;
-use sample_profile::{Function, Instance, Location, NameId, Step, by_frequency, write_each};
+use sample_profile::{Function, Instance, Item, Location, NameId, by_frequency};
 use tool_cli::Writer;
 
 use crate::labels::Labels;
@@ -16,9 +16,19 @@ pub(super) fn write(
 ) -> io::Result<()> {
     let Some(&first) = functions.first() else { return out.write_all(b"[]\n") };
     out.write_all(b"[")?;
-    write_each(out, functions, |function, out| {
-        Printer { labels, out, level: 1, is_first: std::ptr::eq(function, first) }
-            .push_function(function);
+    labels.write_each(out, functions, |excerpt, out| {
+        let function = excerpt.function;
+        let (level, is_first) = match excerpt.open.last() {
+            None => (1, std::ptr::eq(function, first)),
+            // An inlinee opens a call site, its samples, a record and that one's call sites.
+            Some(parent) => (4 * excerpt.open.len() - 1, excerpt.start() == parent.index + 1),
+        };
+        let mut printer = Printer { labels, out, level, is_first };
+        excerpt.list(|_, item| match item {
+            Item::Enter(instance) => printer.enter(function, instance),
+            Item::Leave(instance) => printer.leave(function, instance),
+            _ => {}
+        });
     })?;
     out.write_all(b"\n]\n")
 }
@@ -33,25 +43,22 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn push_function(&mut self, function: &Function) {
-        function.walk(|step, instance| {
-            let (is_inlinee, has_inlinees) =
-                (instance.index > 0, function.has_inlinees_at(instance.index));
-            if step == Step::Enter {
-                // Even inlinees at one location get a call site each.
-                if is_inlinee {
-                    self.open_place(instance.node.location);
-                    self.open_array("samples");
-                }
-                self.push_record(instance, (!is_inlinee).then_some(function.head()));
-                if has_inlinees {
-                    self.open_array("callsites");
-                }
-            } else {
-                self.close(if has_inlinees { b"]}" } else { b"}" });
-                self.close(if is_inlinee { b"]}" } else { b"" });
-            }
-        });
+    fn enter(&mut self, function: &Function, instance: Instance<'_>) {
+        let is_inlinee = instance.index > 0;
+        // Even inlinees at one location get a call site each.
+        if is_inlinee {
+            self.open_place(instance.node.location);
+            self.open_array("samples");
+        }
+        self.push_record(instance, (!is_inlinee).then_some(function.head()));
+        if function.has_inlinees_at(instance.index) {
+            self.open_array("callsites");
+        }
+    }
+
+    fn leave(&mut self, function: &Function, instance: Instance<'_>) {
+        self.close(if function.has_inlinees_at(instance.index) { b"]}" } else { b"}" });
+        self.close(if instance.index > 0 { b"]}" } else { b"" });
     }
 
     /// Leaves the record open for its inlinees.

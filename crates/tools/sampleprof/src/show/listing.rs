@@ -4,7 +4,7 @@ use std::io;
 
 use profile_core::digits::push_decimal;
 use profile_core::text::push_spaces;
-use sample_profile::{Function, Instance, Item, Location, Target, by_frequency, write_each};
+use sample_profile::{Function, Instance, Item, Location, Target, by_frequency};
 use tool_cli::Writer;
 
 use crate::labels::Labels;
@@ -14,9 +14,9 @@ pub(super) fn write(
     functions: &[&Function],
     labels: &Labels<'_>,
 ) -> io::Result<()> {
-    write_each(out, functions, |function, out| {
-        let mut printer = Printer { function, labels, out };
-        function.list(|depth, item| printer.push_item(depth, item));
+    labels.write_each(out, functions, |excerpt, out| {
+        let mut printer = Printer { function: excerpt.function, labels, out };
+        excerpt.list(|depth, item| printer.push_item(depth, item));
     })
 }
 

@@ -12,7 +12,7 @@ use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use sample_profile::{Function, Name, ReadOptions};
+use sample_profile::{Function, Name};
 use tool_cli::{Output, Writer, warn};
 
 use crate::args::CommonArgs;
@@ -143,16 +143,16 @@ fn show_layout(input: &Input, args: &Args, output: Output) -> anyhow::Result<()>
 
 /// Reads only the function that is wanted, if nothing else is and the file can say where it lies.
 fn load(input: Input, wanted: Option<&[u8]>, args: &Args) -> anyhow::Result<Loaded> {
-    let symbol_limit = if args.show_prof_sym_list { usize::MAX } else { 0 };
-    let options = ReadOptions { symbol_limit, ..args.common.read_options() };
+    let options = args.common.read_options();
     if let Some(name) = wanted.map(Name::parse)
         && !(args.show_prof_sym_list || args.detailed_summary || args.hot_list_len().is_some())
         && let Some(profile) =
             input.with_container(|file| file.read_function(name, &options))?.flatten()
     {
+        sample_cli::warn_of_losses(&profile);
         return Ok(Loaded { profile, stored_summary: None });
     }
-    input.load(&options)
+    input.load(&args.common, args.show_prof_sym_list)
 }
 
 fn write(

@@ -2,21 +2,19 @@
 
 use std::io;
 
-use profile_core::Located;
+use profile_core::{Located, write_in_order};
 use sample_profile::overlap::ratio;
-use sample_profile::{Container, Error, Function, Profile, Section, Summary};
+use sample_profile::{Block, Container, Error, Function, Profile, Section, Summary};
 use tool_cli::Writer;
 
 use crate::labels::Labels;
-use crate::table::push_cells;
+use crate::table::{ROWS_IN_PIECE, push_cells};
 
 pub(super) fn sections(container: &Container<'_>) -> String {
     let (sections, mut text) = (container.sections(), String::new());
     for section @ Section { offset, size, .. } in sections {
-        let (name, flags) = (
-            section.section_type.name().unwrap_or("UnknownSection"),
-            section.flag_names().join(","),
-        );
+        let name = section.section_type.name().unwrap_or("UnknownSection");
+        let flags = section.flag_names().join(",");
         text += &format!("{name} - Offset: {offset}, Size: {size}, Flags: {{{flags}}}\n");
     }
     let header = sections.iter().map(|section| section.offset).min().unwrap_or(0);
@@ -30,9 +28,9 @@ pub(super) fn composite_blocks(container: &Container<'_>) -> Result<String, Loca
     let mut text = String::new();
     container.for_each_composite(|name, blocks| {
         text += &format!("Function: {name}\n");
-        blocks.iter().for_each(|(block_type, size)| {
+        for Block { block_type, size } in blocks {
             text += &format!("  Type: {block_type}, Size: {size}\n");
-        });
+        }
     })?;
     Ok(text)
 }
@@ -90,13 +88,15 @@ pub(super) fn write_hot_list(
     push_cells(&mut table, COLUMNS, ["", "Total sample (%)", "Max sample", "Entry sample"]);
     table.extend_from_slice(b"Function name\n");
     out.write_all(&table)?;
-    sample_profile::write_each(out, &hot[..len.min(hot.len())], |function, out| {
-        let share = ratio(100 * u128::from(function.total()), all_samples);
-        let total = format!("{} ({share:.2}%)", function.total());
-        let [max, entry] =
-            [function.max_count(), profile.entry_estimate(function)].map(|count| count.to_string());
-        push_cells(out, COLUMNS, ["", &total, &max, &entry]);
-        labels.push_key(out, function);
-        out.push(b'\n');
+    write_in_order(out, hot[..len.min(hot.len())].chunks(ROWS_IN_PIECE), |functions, out| {
+        for function in functions {
+            let share = ratio(100 * u128::from(function.total()), all_samples);
+            let total = format!("{} ({share:.2}%)", function.total());
+            let [max, entry] = [function.max_count(), profile.entry_estimate(function)]
+                .map(|count| count.to_string());
+            push_cells(out, COLUMNS, ["", &total, &max, &entry]);
+            labels.push_key(out, function);
+            out.push(b'\n');
+        }
     })
 }
