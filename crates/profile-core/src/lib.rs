@@ -42,4 +42,4 @@ pub use inputs::{InputId, Inputs, ReadWhole};
 pub use kind::{Compression, FileKind};
 pub use ordered::{batches, write_in_order};
 pub use position::{InputError, Located, Position};
-pub use prefetch::prefetch;
+pub use prefetch::{prefetch, prefetch_one};

@@ -31,6 +31,7 @@ impl Field {
         }
     }
 
+    #[inline]
     fn kind(first_digit: u8) -> Field {
         if first_digit == FIRST_CODE_DIGIT { Field::CodeKind } else { Field::MemoryKind }
     }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use bolt_profile::fdata::{Header, Location, Record, unescape};
 use profile_core::names::NameId;
+use profile_core::prefetch_one;
 use rayon::prelude::*;
 
 use super::Warning;
@@ -26,6 +27,8 @@ pub struct Merged {
 struct Function {
     name: Box<[u8]>,
     entries: Vec<Entry>,
+    /// Where the memory records start. Finding that later would be a cache miss on a single core.
+    code_len: usize,
 }
 
 /// Consecutive records of the output that start in one function.
@@ -33,6 +36,9 @@ type Run<'a> = (&'a [u8], &'a [Entry]);
 
 /// About how many bytes are formatted at a time.
 const PIECE_LEN: usize = 256 << 10;
+
+/// How many functions are fetched from memory side by side.
+const NEIGHBOURS: usize = 32;
 
 impl Merged {
     /// `functions` come in the order of their name ids.
@@ -47,14 +53,21 @@ impl Merged {
         for (place, &(id, _)) in (0..).zip(&functions) {
             places[id] = NameId(place);
         }
-        let functions = functions.into_par_iter().map(|(_, (name, mut entries))| {
-            entries
-                .iter_mut()
-                .for_each(|entry| entry.key.to_name = places[entry.key.to_name.index()]);
-            entries.par_sort_unstable_by_key(|entry| entry.key);
-            Function { name, entries }
+        // This reuses the memory of the list.
+        let mut functions: Vec<_> = (functions.into_iter())
+            .map(|(_, (name, entries))| Function { name, entries, code_len: 0 })
+            .collect();
+        functions.par_chunks_mut(NEIGHBOURS).for_each(|functions| {
+            functions.iter().for_each(|function| prefetch_one(function.entries.as_ptr()));
+            for Function { entries, code_len, .. } in functions {
+                for entry in &mut *entries {
+                    entry.key.to_name = places[entry.key.to_name.index()];
+                }
+                entries.par_sort_unstable_by_key(|entry| entry.key);
+                *code_len = entries.partition_point(|entry| !entry.key.is_memory);
+            }
         });
-        Merged { header, warnings, functions: functions.collect() }
+        Merged { header, warnings, functions }
     }
 
     /// The records in order.
@@ -77,10 +90,21 @@ impl Merged {
             entries.len() * line_len(name)
         });
         profile_core::write_in_order(out, pieces, |runs, text| {
-            for run in runs {
-                self.records_of(run).for_each(|record| record.write(text));
+            for runs in runs.chunks(NEIGHBOURS) {
+                self.prefetch(runs);
+                for &run in runs {
+                    self.records_of(run).for_each(|record| record.write(text));
+                }
             }
         })
+    }
+
+    /// Fetches what the first record of each run needs, which lies all over memory.
+    fn prefetch(&self, runs: &[Run<'_>]) {
+        for (name, entries) in runs {
+            prefetch_one(name.as_ptr());
+            prefetch_one(self.functions[entries[0].key.to_name.index()].name.as_ptr());
+        }
     }
 
     /// The functions by `measure`; in a `no_lbr` profile, by their samples.
@@ -112,9 +136,8 @@ impl Merged {
 
     fn runs(&self) -> impl Iterator<Item = Run<'_>> {
         [false, true].into_iter().flat_map(|memory| {
-            self.functions.iter().map(move |Function { name, entries }| {
-                let (code, data) =
-                    entries.split_at(entries.partition_point(|entry| !entry.key.is_memory));
+            self.functions.iter().map(move |Function { name, entries, code_len }| {
+                let (code, data) = entries.split_at(*code_len);
                 (&**name, if memory { data } else { code })
             })
         })

@@ -5,13 +5,14 @@
 //! chunk at a time, and adds up its own. If an owner falls behind, as when it waits for a pipe, the
 //! sender does the work for it.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use bolt_profile::fdata::{Damage, MAX_COUNT, Record, Records};
 use parking_lot::Mutex;
 use profile_core::count::{Adder, UNWEIGHTED, Weight};
-use profile_core::names::{Interner, NameId, NameTable};
-use profile_core::prefetch;
+use profile_core::names::{NameId, NameTable};
+use profile_core::{prefetch, prefetch_one};
 use rayon::prelude::*;
 
 use super::function::{Entry, Function, Key};
@@ -34,26 +35,34 @@ struct Shard {
     functions: Mutex<Vec<Function>>,
 }
 
-/// Records on their way to a shard.
+/// Records that wait for a shard's owner.
 #[derive(Default)]
 struct Batch {
     entries: Vec<Entry>,
     runs: Vec<Run>,
 }
 
-/// Consecutive entries of a batch that start in one function.
+/// Consecutive entries that start in one function.
 #[derive(Clone, Copy)]
 struct Run {
     function: u32,
-    /// The place of the first.
     start: u32,
+    end: u32,
+}
+
+impl Run {
+    fn places(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
 }
 
 impl Batch {
-    fn append(&mut self, other: &mut Batch) {
-        let shift = self.entries.len() as u32;
-        self.runs.extend(other.runs.drain(..).map(|run| Run { start: run.start + shift, ..run }));
-        self.entries.append(&mut other.entries);
+    fn extend(&mut self, runs: &[Run], entries: &[Entry]) {
+        for &run in runs {
+            let start = self.entries.len() as u32;
+            self.entries.extend_from_slice(&entries[run.places()]);
+            self.runs.push(Run { start, end: self.entries.len() as u32, ..run });
+        }
     }
 }
 
@@ -70,9 +79,11 @@ impl Totals {
     pub(super) fn collector(&self) -> Collector<'_> {
         Collector {
             totals: self,
-            names: self.names.interner(),
             own_shard: self.collectors.fetch_add(1, Relaxed),
-            outboxes: self.shards.iter().map(|_| Batch::default()).collect(),
+            entries: Vec::new(),
+            runs: Vec::new(),
+            outboxes: self.shards.iter().map(|_| Vec::new()).collect(),
+            spare: Batch::default(),
         }
     }
 
@@ -93,31 +104,26 @@ impl Totals {
     /// `spare` is empty, before and after.
     fn empty_inbox(&self, shard: &Shard, spare: &mut Batch) {
         std::mem::swap(&mut *shard.inbox.lock(), spare);
-        self.add(shard, spare);
+        self.add(shard, &spare.runs, &spare.entries);
+        spare.runs.clear();
+        spare.entries.clear();
     }
 
-    /// Moves the records of `batch` into the totals.
-    fn add(&self, shard: &Shard, batch: &mut Batch) {
-        let Some(last) = batch.runs.iter().map(|run| run.function as usize).max() else { return };
+    fn add(&self, shard: &Shard, runs: &[Run], entries: &[Entry]) {
+        let Some(last) = runs.iter().map(|run| run.function as usize).max() else { return };
         let mut functions = shard.functions.lock();
         if functions.len() <= last {
             functions.resize_with(last + 1, Function::default);
         }
         let mut adder = Adder::default();
-        for (index, run) in batch.runs.iter().enumerate() {
+        for (index, run) in runs.iter().enumerate() {
             // The totals are rarely in the cache, but can get there while earlier runs are added.
-            let ahead = |runs: usize| {
-                batch.runs.get(index + runs).map(|run| &functions[run.function as usize])
-            };
-            ahead(4).into_iter().for_each(|function| prefetch(std::slice::from_ref(function)));
-            ahead(2).into_iter().for_each(|function| prefetch(&function.entries));
-            let end =
-                batch.runs.get(index + 1).map_or(batch.entries.len(), |run| run.start as usize);
-            functions[run.function as usize]
-                .add(&batch.entries[run.start as usize..end], &mut adder);
+            let ahead =
+                |by| runs.get(index + by).map(|run: &Run| &functions[run.function as usize]);
+            ahead(6).into_iter().for_each(|function| prefetch_one(function));
+            ahead(3).into_iter().for_each(|function| prefetch(&function.entries));
+            functions[run.function as usize].add(&entries[run.places()], &mut adder);
         }
-        batch.entries.clear();
-        batch.runs.clear();
         self.note(adder);
     }
 
@@ -128,19 +134,26 @@ impl Totals {
     }
 }
 
-/// One thread's way into the [`Totals`].
+/// One thread's way into the [`Totals`]. Its buffers are empty between chunks.
 pub(super) struct Collector<'a> {
     totals: &'a Totals,
-    names: Interner<'a>,
     own_shard: usize,
-    outboxes: Box<[Batch]>,
+    entries: Vec<Entry>,
+    runs: Vec<Run>,
+    /// The runs for each shard.
+    outboxes: Box<[Vec<Run>]>,
+    spare: Batch,
 }
 
 impl Collector<'_> {
-    /// Takes records up to the end, or up to and including a damaged line.
-    pub(super) fn collect(&mut self, records: &mut Records<'_>) -> Result<(), Damage> {
-        let shards = self.outboxes.len() as u32;
-        let (mut name, mut function, mut shard): (&[u8], _, _) = (&[], NameId::default(), 0);
+    /// Takes records up to the end, or up to and including a damaged line. Their names are looked
+    /// up together later, so for now they refer to places in `names`.
+    pub(super) fn collect<'text>(
+        &mut self,
+        records: &mut Records<'text>,
+        names: &mut Vec<&'text [u8]>,
+    ) -> Result<(), Damage> {
+        let (mut name, mut function): (&[u8], _) = (&[], 0);
         records.read(
             #[inline(always)]
             |record| {
@@ -152,57 +165,63 @@ impl Collector<'_> {
                     Record::Memory { at, data, count } => (true, at, data, 0, count),
                 };
                 if !std::ptr::eq(from.name, name) {
-                    (name, function) = (from.name, self.names.intern(from.name));
-                    shard = (function.0 % shards) as usize;
-                    let Batch { entries, runs } = &mut self.outboxes[shard];
-                    runs.push(Run { function: function.0 / shards, start: entries.len() as u32 });
+                    (name, function) = (from.name, names.len() as u32);
+                    names.push(name);
+                    self.runs.push(Run { function, start: self.entries.len() as u32, end: 0 });
+                }
+                let mut to_name = NameId(function);
+                if !std::ptr::eq(to.name, name) {
+                    to_name = NameId(names.len() as u32);
+                    names.push(to.name);
                 }
                 let key = Key {
                     offset: from.offset,
                     to_offset: to.offset,
-                    to_name: if std::ptr::eq(to.name, name) {
-                        function
-                    } else {
-                        self.names.intern(to.name)
-                    },
+                    to_name,
                     kind: from.kind,
                     to_kind: to.kind,
                     is_memory,
                 };
-                self.outboxes[shard].entries.push(Entry { key, mispredicts, count });
+                self.entries.push(Entry { key, mispredicts, count });
             },
         )
     }
 
-    /// Whether nothing was collected since the last delivery.
-    pub(super) fn is_empty(&self) -> bool {
-        self.outboxes.iter().all(|outbox| outbox.runs.is_empty())
-    }
-
     /// Hands on what was collected, times `weight`, and adds up this thread's own shard.
-    pub(super) fn deliver(&mut self, weight: Weight) {
+    pub(super) fn deliver(&mut self, names: &[&[u8]], weight: Weight) {
+        let Collector { totals, entries, outboxes, spare, .. } = self;
+        let ids = totals.names.intern_all(names);
+        entries.iter_mut().for_each(|entry| entry.key.to_name = ids[entry.key.to_name.index()]);
         if weight != UNWEIGHTED {
             let mut adder = Adder::default();
-            for entry in self.outboxes.iter_mut().flat_map(|outbox| &mut outbox.entries) {
+            for entry in &mut *entries {
                 entry.mispredicts = adder.scale(entry.mispredicts, weight);
                 entry.count = adder.scale(entry.count, weight);
             }
-            self.totals.note(adder);
+            totals.note(adder);
         }
-        for (number, (shard, outbox)) in
-            self.totals.shards.iter().zip(&mut self.outboxes).enumerate()
-        {
+
+        let shards = outboxes.len() as u32;
+        let ends = self.runs.iter().skip(1).map(|run| run.start).chain([entries.len() as u32]);
+        for (run, end) in self.runs.iter().zip(ends) {
+            let NameId(id) = ids[run.function as usize];
+            outboxes[(id % shards) as usize].push(Run { function: id / shards, end, ..*run });
+        }
+        for (number, (shard, runs)) in totals.shards.iter().zip(outboxes).enumerate() {
             if number == self.own_shard {
-                self.totals.add(shard, outbox);
-                self.totals.empty_inbox(shard, outbox);
-            } else if !outbox.runs.is_empty() {
+                totals.add(shard, runs, entries);
+                totals.empty_inbox(shard, spare);
+            } else if !runs.is_empty() {
                 let mut inbox = shard.inbox.lock();
-                inbox.append(outbox);
+                inbox.extend(runs, entries);
                 if inbox.entries.len() > INBOX_LIMIT {
                     drop(inbox);
-                    self.totals.empty_inbox(shard, outbox);
+                    totals.empty_inbox(shard, spare);
                 }
             }
+            runs.clear();
         }
+        self.runs.clear();
+        entries.clear();
     }
 }

@@ -11,6 +11,7 @@ use bstr::ByteSlice;
 use parking_lot::Mutex;
 use profile_core::count::{UNWEIGHTED, Weight};
 use profile_core::{FileKind, InputId, Inputs, Located, digits, text};
+use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::progress::Progress;
@@ -50,6 +51,26 @@ struct Entry {
     weight: Weight,
 }
 
+/// What a path on the command line leads to.
+enum Nature {
+    Directory,
+    /// Only a regular file has a size.
+    Input {
+        size: Option<u64>,
+    },
+}
+
+impl Nature {
+    fn of(path: &Path) -> io::Result<Nature> {
+        Ok(match (!is_stdin(path)).then(|| fs::metadata(path)).transpose()? {
+            Some(file) if file.is_dir() => Nature::Directory,
+            file => {
+                Nature::Input { size: file.filter(fs::Metadata::is_file).map(|file| file.len()) }
+            }
+        })
+    }
+}
+
 impl InputList {
     /// Finds the files that `args` name. A directory that holds `output` is refused.
     pub fn new(args: InputArgs, output: &Output) -> anyhow::Result<InputList> {
@@ -62,20 +83,16 @@ impl InputList {
         };
         let mut files = Vec::new();
         let mut total = Some(0u64);
-        let mut add = |path: PathBuf, weight, file: Option<&fs::Metadata>| {
-            let size = file.filter(|file| file.is_file()).map(fs::Metadata::len);
+        let mut add = |path: PathBuf, weight, size: Option<u64>| {
             total = total.zip(size).map(|(total, size)| total.saturating_add(size));
             files.push(Entry { path, weight });
         };
         let (mut special, mut unfinished) = (Vec::new(), Vec::new());
-        for Entry { path, weight } in &named {
-            let file = if is_stdin(path) {
-                None
-            } else {
-                Some(fs::metadata(path).with_context(|| display_path(path))?)
-            };
-            if !file.as_ref().is_some_and(fs::Metadata::is_dir) {
-                add(path.clone(), *weight, file.as_ref());
+        let natures: Vec<_> =
+            named.par_iter().with_min_len(64).map(|entry| Nature::of(&entry.path)).collect();
+        for (Entry { path, weight }, nature) in named.iter().zip(natures) {
+            if let Nature::Input { size } = nature.with_context(|| display_path(path))? {
+                add(path.clone(), *weight, size);
                 continue;
             }
             for found in WalkDir::new(path).follow_links(true).sort_by_file_name() {
@@ -97,7 +114,7 @@ impl InputList {
                         );
                     }
                 } else if file.is_file() {
-                    add(found.into_path(), *weight, Some(&file));
+                    add(found.into_path(), *weight, Some(file.len()));
                 } else if !file.is_dir() {
                     // Opening a FIFO that no one writes to would hang.
                     special.push(display_path(found.path()));

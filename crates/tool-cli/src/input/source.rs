@@ -18,8 +18,8 @@ use crate::{UsageError, display_path};
 pub struct Source {
     /// The first bytes, which were read to tell what this is, and then the rest.
     bytes: io::Chain<io::Cursor<Vec<u8>>, Stream>,
-    /// The file, if `bytes` is all of it as it lies on disk.
-    mappable: Option<Raw>,
+    /// What `bytes` reads, unless it has to be unpacked.
+    uncompressed: Option<Raw>,
 }
 
 impl Source {
@@ -47,23 +47,21 @@ impl Source {
         path: &Path,
         progress: Option<Arc<Progress>>,
     ) -> io::Result<Source> {
-        let mut file = if is_stdin(path) {
+        let file = if is_stdin(path) {
             File::from(io::stdin().as_fd().try_clone_to_owned()?)
         } else {
             File::open(path)?
         };
-        let is_regular = file.metadata()?.is_file();
-        let is_whole_file = is_regular && file.stream_position()? == 0;
-        #[cfg(target_os = "linux")]
-        if !is_regular {
-            // A wider pipe lets the writer run on while we parse. It is only a wish.
-            let _ = nix::fcntl::fcntl(&file, nix::fcntl::F_SETPIPE_SZ(1 << 20));
-        }
         let raw = Raw { file: Arc::new(file), progress };
         let source = Source::peeking(Box::new(raw.clone()))?;
+        #[cfg(target_os = "linux")]
+        if source.head().len() == FileKind::HEAD_LEN {
+            // A wider pipe lets the writer run on while we parse. For a file this does nothing.
+            let _ = nix::fcntl::fcntl(&raw.file, nix::fcntl::F_SETPIPE_SZ(1 << 20));
+        }
         match Compression::of(source.head()) {
             Some(compression) => Source::peeking(unpack(compression, Box::new(source))?),
-            None => Ok(Source { mappable: is_whole_file.then_some(raw), ..source }),
+            None => Ok(Source { uncompressed: Some(raw), ..source }),
         }
     }
 
@@ -74,7 +72,7 @@ impl Source {
             // A terminal would wait for a second end of input.
             stream = Box::new(io::empty());
         }
-        Ok(Source { bytes: io::Cursor::new(head).chain(stream), mappable: None })
+        Ok(Source { bytes: io::Cursor::new(head).chain(stream), uncompressed: None })
     }
 
     /// The first [`FileKind::HEAD_LEN`] bytes, or all if there are fewer.
@@ -95,14 +93,23 @@ impl Source {
 
     /// Whether it is a pipe or is compressed, so that [`Source::into_contents`] cannot map it.
     pub fn is_stream(&self) -> bool {
-        self.mappable.is_none()
+        self.plain_file().is_none()
+    }
+
+    /// The file, if this source was not read from and is all of it as it lies on disk. Asking
+    /// only now spares each of thousands of small inputs two system calls.
+    fn plain_file(&self) -> Option<&Raw> {
+        self.uncompressed.as_ref().filter(|raw| {
+            raw.file.metadata().is_ok_and(|file| file.is_file())
+                && (&*raw.file).stream_position().is_ok_and(|at| at == self.head().len() as u64)
+        })
     }
 
     /// All the bytes of a source that was not read from: mapped where possible, else read.
     #[allow(unsafe_code)]
     pub fn into_contents(mut self) -> io::Result<Contents> {
-        if let Some(Raw { file, progress }) = &self.mappable
-            && self.head().len() == FileKind::HEAD_LEN
+        if self.head().len() == FileKind::HEAD_LEN
+            && let Some(Raw { file, progress }) = self.plain_file()
             // SAFETY: the file must not change while it is mapped. Our own tools replace files by
             // renaming; as with any linker, truncation by another process ends the run with SIGBUS.
             && let Ok(map) = unsafe { Mmap::map(&**file) }
@@ -120,8 +127,8 @@ impl Source {
     /// A source that was not read from, for a format that cannot be read in one pass. What is not
     /// a plain file is first copied to a temporary one.
     pub fn into_seekable(mut self) -> io::Result<impl Read + Seek + Send + 'static> {
-        let mut raw = match self.mappable.take() {
-            Some(raw) => raw,
+        let mut raw = match self.plain_file() {
+            Some(raw) => raw.clone(),
             None => {
                 let mut copy = tempfile::tempfile()?;
                 io::copy(&mut self, &mut copy)?;

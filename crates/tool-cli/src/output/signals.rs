@@ -12,12 +12,16 @@ use std::{io, ptr};
 use nix::libc;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 
-/// What Ctrl-C, `kill`, a closed terminal and resource limits send, and `abort` when memory runs out.
-const FATAL: [Signal; 7] = [
+/// What Ctrl-C, `kill`, a closed terminal, batch schedulers and resource limits send, and `abort`
+/// when memory runs out.
+const FATAL: [Signal; 10] = [
     Signal::SIGINT,
     Signal::SIGQUIT,
     Signal::SIGTERM,
     Signal::SIGHUP,
+    Signal::SIGALRM,
+    Signal::SIGUSR1,
+    Signal::SIGUSR2,
     Signal::SIGXCPU,
     Signal::SIGXFSZ,
     Signal::SIGABRT,
@@ -45,8 +49,10 @@ impl Drop for RemoveOnSignal {
 }
 
 fn install_handlers() {
+    // Without `SA_RESETHAND`: `timeout` sends its signal twice, and the second would end the process
+    // through another thread while the first is being handled.
     let ours =
-        SigAction::new(SigHandler::Handler(remove_and_die), SaFlags::SA_RESETHAND, SigSet::empty());
+        SigAction::new(SigHandler::Handler(remove_and_die), SaFlags::empty(), SigSet::empty());
     for signal in FATAL {
         // SAFETY: the handler calls only async-signal-safe functions, and the action that is put
         // back is the one that the system just returned.
@@ -63,12 +69,13 @@ fn install_handlers() {
 
 extern "C" fn remove_and_die(signal: c_int) {
     let path = UNFINISHED.load(SeqCst);
-    // SAFETY: `path` is null or a valid C string. `SA_RESETHAND` has restored the default action,
-    // so the parent sees the process die of the signal.
+    // SAFETY: `path` is null or a valid C string. All three calls are async-signal-safe.
     unsafe {
         if !path.is_null() {
             libc::unlink(path);
         }
+        // The parent should see the process die of the signal.
+        libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);
     }
 }
