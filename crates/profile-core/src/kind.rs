@@ -32,6 +32,8 @@ pub enum FileKind {
     PerfScript,
     /// An executable, shared object or object file.
     Elf,
+    /// LLVM's IR, which is what an object file holds under `-flto`.
+    Bitcode,
     /// A tar or zip archive, or a static library.
     Archive,
     /// Text in an encoding that no profile has.
@@ -55,6 +57,7 @@ impl FileKind {
             [b'a', b'd', b'c', b'g', b'*', b'0'..=b'9', b'0'..=b'9', ..] => FileKind::GccCounters,
             [0x81 | 0xff, _, b'f', b'o', b'r', b'p', ..]
             | [0xff, b'l', b'p', b'r', b'o', b'f', ..] => FileKind::InstrumentationProfile,
+            [b'B', b'C', 0xc0, 0xde, ..] => FileKind::Bitcode,
             [b'P', b'K', 3, 4, ..] => FileKind::Archive,
             _ if head.starts_with(b"!<arch>\n") || head.starts_with(b"!<thin>\n") => {
                 FileKind::Archive
@@ -129,6 +132,7 @@ impl fmt::Display for FileKind {
             FileKind::PerfData => "a perf.data recording",
             FileKind::PerfScript => "the output of perf script",
             FileKind::Elf => "an ELF file",
+            FileKind::Bitcode => "LLVM bitcode",
             FileKind::Archive => "an archive",
             FileKind::Utf16Text => "UTF-16 text",
             FileKind::Unknown => "a file of an unknown kind",

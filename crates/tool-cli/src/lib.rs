@@ -46,7 +46,8 @@ pub use crate::input::Binary;
 pub use crate::input::DebugFiles;
 pub use crate::input::{Contents, InputArgs, InputList, Source, wrong_kind};
 pub use crate::output::{Output, Staged, Writer};
-pub use crate::report::{UsageError, display_path, note, warn};
+use crate::report::display_path;
+pub use crate::report::{UsageError, note, warn};
 
 /// Unless there are more cores. Idle threads search each other's queues, so thousands of them
 /// would take minutes to do nothing.
@@ -103,7 +104,7 @@ fn run_timed(
     common: &CommonArgs,
     tool: impl FnOnce() -> anyhow::Result<ExitCode>,
 ) -> anyhow::Result<ExitCode> {
-    let trace = common.time_trace.as_deref().map(|path| Output::new(Some(path))).transpose()?;
+    let trace = common.time_trace.as_deref().map(Output::for_trace).transpose()?;
     if trace.is_some() {
         timing::enable(timing::Detail::Spans);
     } else if common.time {

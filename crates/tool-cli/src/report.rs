@@ -25,7 +25,7 @@ pub fn note(message: impl Display) {
 }
 
 /// A path as messages show it.
-pub fn display_path(path: &Path) -> String {
+pub(crate) fn display_path(path: &Path) -> String {
     match path.as_os_str().as_bytes() {
         b"" => "''".into(),
         path => Printable(path).to_string(),

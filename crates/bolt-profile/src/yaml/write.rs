@@ -274,7 +274,7 @@ impl Text<'_> {
         self
     }
 
-    /// Quotes where LLVM would, so that YAML 1.2 reads no name as anything but a string.
+    /// Quotes where LLVM would, and where a YAML 1.1 library would not see a string.
     fn string(&mut self, string: &[u8]) {
         let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-^., \t".contains(byte);
         if string.iter().all(is_plain) && !is_special(string) {
@@ -307,15 +307,27 @@ impl Text<'_> {
 
 /// Whether text of harmless bytes would, unquoted, still be something other than that string.
 fn is_special(text: &[u8]) -> bool {
+    const WORDS: [&str; 9] = ["null", "true", "false", "yes", "no", "on", "off", ".inf", ".nan"];
     let is_word = |word: &&str| word.as_bytes().eq_ignore_ascii_case(text);
-    let is_number = || match text {
-        [b'0', b'x' | b'o', digits @ ..] => digits.iter().all(u8::is_ascii_hexdigit),
-        _ => text.to_str().is_ok_and(|text| text.parse::<f64>().is_ok()),
+    let is_number = || match &text.replace("_", "")[..] {
+        [b'0', b'x' | b'o' | b'b', digits @ ..] => digits.iter().all(u8::is_ascii_hexdigit),
+        text => text.to_str().is_ok_and(|text| text.parse::<f64>().is_ok()),
     };
     match text {
         [] | [b' ' | b'\t' | b'-' | b',', ..] | [.., b' ' | b'\t'] => true,
-        _ if ["null", "true", "false", ".inf", ".nan"].iter().any(is_word) => true,
+        _ if WORDS.iter().any(is_word) => true,
         [b'0'..=b'9' | b'.', ..] => is_number(),
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_special;
+
+    #[test]
+    fn what_only_yaml_1_1_misreads_is_quoted_too() {
+        assert!(["1_000", "0b1_1", "On", "no"].iter().all(|name| is_special(name.as_bytes())));
+        assert!(!["_1", "1_a", "once"].iter().any(|name| is_special(name.as_bytes())));
     }
 }

@@ -33,6 +33,7 @@ pub fn wrong_kind(found: FileKind, expected: &str) -> io::Error {
         FileKind::PerfData => "; perf2bolt and profgen --perfdata take it",
         FileKind::PerfScript => "; profgen --perfscript takes it",
         FileKind::Elf => "; probe-dump takes it, and profsym as a LIST",
+        FileKind::Bitcode => "; it has no machine code until it is linked",
         FileKind::Archive => "; unpack it first",
         FileKind::Utf16Text => "; save it as UTF-8",
         FileKind::Unknown => "",

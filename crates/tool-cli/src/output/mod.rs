@@ -7,6 +7,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, bail};
 use tempfile::NamedTempFile;
@@ -17,11 +18,13 @@ use crate::{UsageError, display_path};
 /// How the name of an unfinished result starts and ends.
 const TEMPORARY: (&str, &str) = (".pgokit-", ".tmp");
 
+static TRACE: OnceLock<Output> = OnceLock::new();
+
 /// What a result is written to. It is buffered.
 pub type Writer<'a> = dyn Write + Send + 'a;
 
 /// The destination of a result. Nothing is touched until [`Output::write`].
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Output {
     name: String,
     destination: Destination,
@@ -29,7 +32,7 @@ pub struct Output {
     existing: Option<Metadata>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Destination {
     Stdout,
     /// A device, a FIFO or an inherited descriptor, which cannot be replaced.
@@ -49,6 +52,31 @@ impl Output {
     ///
     /// A file that cannot be created fails here, before hours of work go into it.
     pub fn new(path: Option<&Path>) -> anyhow::Result<Output> {
+        let output = Output::at(path)?;
+        if TRACE.get().is_some_and(|trace| trace.collides_with(&output)) {
+            bail!(UsageError(format!("{}: two outputs cannot go to one file", output.name)));
+        }
+        Ok(output)
+    }
+
+    /// The output of `--time-trace`, which no result may share.
+    pub(crate) fn for_trace(path: &Path) -> anyhow::Result<Output> {
+        let trace = Output::at(Some(path))?;
+        Ok(TRACE.get_or_init(|| trace).clone())
+    }
+
+    fn collides_with(&self, other: &Output) -> bool {
+        let place = |output: &Output| match &output.destination {
+            Destination::Replace(path) => {
+                Some(directory_of(path).canonicalize().ok()?.join(path.file_name()?))
+            }
+            _ => None,
+        };
+        other.existing.as_ref().is_some_and(|file| self.is_same_file(file))
+            || place(self).is_some_and(|ours| place(other) == Some(ours))
+    }
+
+    fn at(path: Option<&Path>) -> anyhow::Result<Output> {
         let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
             return Ok(Output::stdout());
         };
@@ -175,12 +203,14 @@ pub(crate) fn is_unfinished(path: &Path) -> bool {
     name.is_some_and(|name| name.starts_with(TEMPORARY.0) && name.ends_with(TEMPORARY.1))
 }
 
+fn directory_of(file: &Path) -> &Path {
+    file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 fn temporary_beside(path: &Path) -> io::Result<(NamedTempFile, RemoveOnSignal)> {
-    let directory =
-        path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut cleanup = None;
     let temporary = tempfile::Builder::new().prefix(TEMPORARY.0).suffix(TEMPORARY.1).make_in(
-        directory,
+        directory_of(path),
         |path| {
             drop(cleanup.take());
             cleanup = Some(RemoveOnSignal::new(path)?);

@@ -1,13 +1,4 @@
-use std::fs;
-
-use harness::project_root;
-
-use super::{sandbox, times};
-
-fn tools() -> impl Iterator<Item = String> {
-    let packages = fs::read_dir(project_root().join("crates/tools")).unwrap();
-    packages.map(|package| package.unwrap().file_name().into_string().unwrap())
-}
+use super::{sandbox, times, tools};
 
 #[test]
 fn every_tool_describes_itself() {

@@ -46,6 +46,7 @@ fn files_of_other_kinds_are_named() {
     let merge = |bytes: &str| sandbox().run(&format!("printf '{bytes}' > b; merge-fdata a b"));
     merge(r"\201rforpl\377").fails(1, &["b:", "instrumentation", "llvm-profdata"]);
     merge(r"\377\3761\0 \0").fails(1, &["b:", "UTF-16"]);
+    merge(r"BC\300\336").fails(1, &["b:", "bitcode"]);
     merge(r"%s---\n").fails(1, &["b:", "YAML", "but a is"]);
 }
 

@@ -3,10 +3,18 @@
 mod arguments;
 mod input;
 mod output;
+mod writers;
 
-use harness::Sandbox;
+use std::fs;
+
+use harness::{Sandbox, project_root};
 
 const ONCE: &str = "1 f 4 1 g 0 0 1\n";
+
+fn tools() -> impl Iterator<Item = String> {
+    let packages = fs::read_dir(project_root().join("crates/tools")).unwrap();
+    packages.map(|package| package.unwrap().file_name().into_string().unwrap())
+}
 
 /// A sandbox with the profile `a`.
 fn sandbox() -> Sandbox {

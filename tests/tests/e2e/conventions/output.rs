@@ -10,10 +10,6 @@ fn large() -> Sandbox {
     Sandbox::with(&[("large", &text), ("out", "earlier")])
 }
 
-fn assert_untouched(sandbox: &Sandbox) {
-    assert_eq!(sandbox.run("cat out; echo; ls -A").succeeds(), "earlier\nlarge\nout\n");
-}
-
 #[test]
 fn the_output_may_be_an_input() {
     assert_eq!(sandbox().run("cp a t; merge-fdata t a -o t; cat t").succeeds(), times(2));
@@ -67,25 +63,19 @@ fn an_impossible_output_fails_before_any_input_is_read() {
 fn the_earlier_output_survives_bad_input() {
     let sandbox = large();
     sandbox.run("echo 1 f | merge-fdata large - -o out").fails(1, &["<stdin>:1"]);
-    assert_untouched(&sandbox);
+    assert_eq!(sandbox.run("cat out; echo; ls -A").succeeds(), "earlier\nlarge\nout\n");
 }
 
 #[test]
-fn the_earlier_output_survives_a_failed_write() {
-    let sandbox = large();
-    sandbox
-        .run("trap '' XFSZ; ulimit -f 100; merge-fdata large -o out")
-        .fails(1, &["out", "large"]);
-    assert_untouched(&sandbox);
-}
-
-/// The limit on file size sends a signal in mid-write, with no race.
-#[test]
-fn a_fatal_signal_leaves_no_temporary_file() {
-    let sandbox = large();
-    let run = sandbox.run("ulimit -c 0; ulimit -f 100; exec merge-fdata large -o out");
-    assert_eq!(run.status, None, "{run:?}");
-    assert_untouched(&sandbox);
+fn the_trace_may_not_take_the_place_of_the_result() {
+    let sandbox = sandbox();
+    for result in ["-o out", "-o ./link", ">> out"] {
+        let script =
+            format!("cp a out; ln -sf out link; merge-fdata a a --time-trace=out {result}");
+        sandbox.run(&script).fails(2, &["two outputs"]);
+        assert_eq!(sandbox.read("out"), times(1));
+    }
+    sandbox.run("merge-fdata a --time-trace=new -o ./new").fails(2, &["two outputs"]);
 }
 
 #[test]
