@@ -65,7 +65,6 @@ impl Profile {
         let intern =
             |(old, id)| interner.intern_in_file(new_name(id).unwrap_or(old), self.names.file(id));
         let interned: Vec<NameId> = self.names.iter().zip((0..).map(NameId)).map(intern).collect();
-        drop(interner);
         let (names, sorted) = Names::sort(table);
         let new_ids: Vec<NameId> = interned.iter().map(|id| sorted[id.index()]).collect();
         self.kind.md5_names |= names.has_guids();
