@@ -130,9 +130,9 @@ impl Source {
         let mut raw = match self.plain_file() {
             Some(raw) => raw.clone(),
             None => {
-                let mut copy = tempfile::tempfile()?;
+                let mut copy = io::BufWriter::with_capacity(256 << 10, tempfile::tempfile()?);
                 io::copy(&mut self, &mut copy)?;
-                Raw { file: Arc::new(copy), progress: None }
+                Raw { file: Arc::new(copy.into_inner()?), progress: None }
             }
         };
         raw.rewind()?;
