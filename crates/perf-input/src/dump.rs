@@ -8,7 +8,7 @@ use profile_core::text::Printable;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::event::{BuildId, Event, Mapping, Pid, RawSample};
-use crate::recording::{Notes, Recording};
+use crate::recording::{Notes, Recording, stretches};
 use crate::script::{Clues, Malformed};
 
 /// Which side of a [`dump`] failed.
@@ -22,41 +22,51 @@ pub enum DumpError {
     Write(io::Error),
 }
 
+/// What a [`dump`] has met.
+#[derive(Debug)]
+pub struct Dumped {
+    /// The lines that could not be read.
+    pub malformed: Option<Malformed>,
+    /// Whether there was any event or branch record. Any text may seem to hold samples without.
+    pub has_records: bool,
+}
+
 /// Prints the mappings, forks and samples of `recording` as
 /// `perf script -F pid,ip,brstack --show-mmap-events --show-task-events` lays them out. Mappings get
-/// their build ids, and branches lose their flags. Returns the lines that could not be read.
+/// their build ids, and branches lose their flags.
 pub fn dump(
     recording: Recording,
     only: Option<Pid>,
     out: &mut (impl Write + ?Sized),
-) -> Result<Option<Malformed>, DumpError> {
+) -> Result<Dumped, DumpError> {
     let (mut chunks, format) = recording.into_chunks().map_err(ChunkError::from)?;
     let (mut buffer, mut text) = (Vec::new(), Vec::new());
     let (mut sample, mut notes, mut has_pid_column) =
         (RawSample::default(), Notes::default(), None);
-    let mut printer = EventPrinter::default();
+    let (mut printer, mut has_records) = (EventPrinter::default(), false);
     while !chunks.is_finished() {
         let chunk = chunks.next_chunk(&mut buffer)?;
-        let events = format.events(chunk).into_iter().map(|(place, event)| (place, Some(event)));
-        let mut start = 0;
-        for (place, event) in events.chain([(chunk.len()..chunk.len(), None)]) {
+        let events = format.events(chunk);
+        for (index, stretch) in stretches(chunk, &events).enumerate() {
             let clues =
                 Clues { has_pid_column, is_process: &|pid| printer.processes.contains(&pid) };
-            format.samples(&chunk[start..place.start], clues, &mut notes, &mut sample, |sample| {
+            format.samples(stretch, clues, &mut notes, &mut sample, |sample| {
+                has_records |= !sample.branches.is_empty();
                 if only.zip(sample.pid).is_none_or(|(only, pid)| only == pid) {
                     print_sample(sample, &mut text);
                 }
             });
-            start = place.end;
-            if let Some(event) = event {
-                has_pid_column = has_pid_column.or_else(|| format.has_pid_column(&chunk[place]));
-                printer.print(&event, &mut text).map_err(DumpError::Write)?;
+            if let Some((place, event)) = events.get(index) {
+                has_records = true;
+                has_pid_column =
+                    has_pid_column.or_else(|| format.has_pid_column(&chunk[place.clone()]));
+                printer.print(event, &mut text).map_err(DumpError::Write)?;
             }
         }
         out.write_all(&text).map_err(DumpError::Write)?;
         text.clear();
     }
-    Ok(notes.malformed)
+    Ok(Dumped { malformed: notes.malformed, has_records })
 }
 
 #[derive(Default)]

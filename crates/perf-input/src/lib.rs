@@ -26,7 +26,7 @@ mod spaces;
 mod target;
 pub mod unsymbolized;
 
-pub use crate::dump::{DumpError, dump};
+pub use crate::dump::{DumpError, Dumped, dump};
 pub use crate::event::{Branch, BuildId, Pid};
 pub use crate::read::{ReadError, Report, Sample, Sink, read_samples};
 pub use crate::recording::Recording;

@@ -14,7 +14,7 @@ use profile_core::{InputError, InputId, Inputs};
 
 use crate::EXTERNAL;
 use crate::event::{Branch, Event, RawSample};
-use crate::recording::{Format, Notes, Placed, Recording};
+use crate::recording::{Format, Notes, Placed, Recording, stretches};
 use crate::script::{Clues, Malformed};
 use crate::spaces::{Change, Spaces};
 use crate::target::{Matcher, Matches, Target};
@@ -218,31 +218,32 @@ impl<'a, S: Sink + 'a> Parser for Reader<'a, S> {
         let events = self.format.events(chunk.text);
         let (changes, has_pid_column) = self.take_turn(chunk, &events, replica);
 
-        let (mut tally, mut notes, mut start) = (Report::default(), Notes::default(), 0);
-        let places = events.into_iter().map(|(place, _)| place);
-        for (place, change) in places.zip(changes).chain([(chunk.text.len()..0, None)]) {
+        let (mut tally, mut notes) = (Report::default(), Notes::default());
+        let mut changes = changes.into_iter();
+        for stretch in stretches(chunk.text, &events) {
             let spaces = &replica.spaces;
             let clues = Clues { has_pid_column, is_process: &|pid| spaces.knows(pid) };
-            let stretch = &chunk.text[start..place.start];
             self.format.samples(stretch, clues, &mut notes, sample, |sample| {
                 let counter = if self.target.pid.zip(sample.pid).is_some_and(|(a, b)| a != b) {
                     &mut tally.other_process
                 } else if sample.branches.is_empty() {
                     &mut tally.without_branches
                 } else if let Some(sample) = translate(sample, spaces) {
-                    bump(&mut tally.misfits, if sink.add(sample) { 0 } else { sample.count });
-                    bump(
-                        &mut tally.with_stack,
-                        if sample.stack.is_empty() { 0 } else { sample.count },
-                    );
+                    if !sink.add(sample) {
+                        bump(&mut tally.misfits, sample.count);
+                    }
+                    if !sample.stack.is_empty() {
+                        bump(&mut tally.with_stack, sample.count);
+                    }
                     &mut tally.in_target
                 } else {
                     &mut tally.elsewhere
                 };
                 bump(counter, sample.count);
             });
-            change.iter().for_each(|change| replica.spaces.apply(change));
-            start = place.end;
+            if let Some(change) = changes.next().flatten() {
+                replica.spaces.apply(&change);
+            }
         }
         Tally { samples: tally, notes }
     }

@@ -69,6 +69,16 @@ pub(crate) enum Format {
 /// An event, and the bytes that it takes in its chunk. The samples lie between the events.
 pub(crate) type Placed<'a> = (Range<usize>, Event<'a>);
 
+/// The stretches of `chunk` before each of its `events`, and then the one after the last.
+pub(crate) fn stretches<'a>(
+    chunk: &'a [u8],
+    events: &[Placed<'_>],
+) -> impl Iterator<Item = &'a [u8]> {
+    let starts = [0].into_iter().chain(events.iter().map(|(place, _)| place.end));
+    let ends = events.iter().map(|(place, _)| place.start).chain([chunk.len()]);
+    starts.zip(ends).map(|(start, end)| &chunk[start..end])
+}
+
 /// What parsing a chunk finds besides samples. Lines count from the chunk's start.
 #[derive(Debug, Default)]
 pub(crate) struct Notes {

@@ -132,6 +132,16 @@ impl<'data> Code<'data> {
         self.decoded(index).marks[(address - self.starts[index]) as usize].at(address)
     }
 
+    pub(crate) fn kind_at(&self, address: u64) -> Option<Kind> {
+        self.at(address).map(|instruction| instruction.kind)
+    }
+
+    /// Decodes at `address` anew, for the target of a branch.
+    pub(crate) fn decode_at(&self, address: u64) -> Option<elf_image::code::Instruction> {
+        let (start, bytes) = self.stretch_at(address)?;
+        self.instruction_set.decode(&bytes[(address - start) as usize..], address).next()
+    }
+
     /// The instructions that start within `addresses`.
     pub(crate) fn within(&self, addresses: Range<u64>) -> impl Iterator<Item = Instruction> {
         let first =

@@ -61,17 +61,10 @@ impl Functions {
         let is_touched = |found: &&Found| found.ranges.iter().any(|range| holds(range, &addresses));
         let touched: FxHashSet<_> = found.iter().filter(is_touched).map(|it| it.function).collect();
         found.retain(|found| touched.contains(&found.function));
-        // GCC gives lambdas and local functions only their plain names, which no symbol shows.
         if let Some(symbolizer) = &program.symbolizer
             && found.iter().any(|found| !has_symbol_of_its_name(program, found))
         {
-            let names: FxHashSet<_> = touched.iter().map(|&id| program.names.name(id)).collect();
-            let mut others = symbolizer.functions()?;
-            others.retain(|other| {
-                names.contains(symbolizer.name(other.name))
-                    && !other.ranges.iter().any(|range| holds(range, &candidates))
-            });
-            let starts: Vec<_> = others.iter().map(|other| other.ranges[0].start).collect();
+            let starts = namesakes_in_dwarf(program, symbolizer, &touched, &candidates)?;
             found.append(&mut find(program, &starts, detail)?);
         }
         Ok(Functions::new(program, found))
@@ -164,6 +157,24 @@ fn namesakes(program: &Program<'_>, addresses: &[u64]) -> Vec<u64> {
         symbols.map(|symbol| stem(symbol.name)).filter(|stem| !stem.starts_with(b"$")).collect();
     let all = program.symbols.all().par_iter();
     all.filter(|symbol| stems.contains(stem(symbol.name))).map(|symbol| symbol.address).collect()
+}
+
+/// Where the functions with one of these `names` start, but for those that hold a `known` address.
+///
+/// GCC gives lambdas and local functions only their plain names, which no symbol shows. So this
+/// has to walk the entries of all units, though it reads no lines.
+fn namesakes_in_dwarf(
+    program: &Program<'_>,
+    symbolizer: &Symbolizer<'_>,
+    names: &FxHashSet<NameId>,
+    known: &[u64],
+) -> Result<Vec<u64>, Error> {
+    let names: FxHashSet<_> = names.iter().map(|&id| program.names.name(id)).collect();
+    let others = symbolizer.functions()?.into_iter().filter(|other| {
+        names.contains(symbolizer.name(other.name))
+            && !other.ranges.iter().any(|range| holds(range, known))
+    });
+    Ok(others.map(|other| other.ranges[0].start).collect())
 }
 
 fn has_symbol_of_its_name(program: &Program<'_>, found: &Found) -> bool {

@@ -1,7 +1,9 @@
 //! The pseudo probes of the functions that samples touch, in a profile's terms.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
+use bstr::BString;
 use elf_image::SymbolKind;
 use probe_decode::{DescriptorSections, FunctionProbes, Probe, ProbeKind, Probes};
 use profile_core::Guid;
@@ -9,6 +11,7 @@ use profile_core::names::NameId;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sample_profile::Location;
+use symbolize::ScopeId;
 
 use crate::functions::Functions;
 use crate::scopes::{Place, Scope, canonical};
@@ -33,11 +36,15 @@ pub(crate) struct Host<'a> {
     is_used: Vec<bool>,
 }
 
-/// Decodes the probes of `functions`.
-pub(crate) fn decode(program: &Program<'_>, functions: &Functions) -> Result<Probes, Error> {
+/// Decodes the probes of `functions`, if the program uses probes.
+pub(crate) fn decode(
+    program: &Program<'_>,
+    functions: &Functions,
+) -> Result<Option<Probes>, Error> {
     let symbols = &program.symbols;
     let is_wanted = |id| functions.part_at(symbols.function(id).address).is_some();
-    Ok(timing::phase("decode probes", || Probes::decode(program.image, symbols, is_wanted))?)
+    let decode = || Probes::decode(program.image, symbols, is_wanted);
+    Ok(program.uses_probes().then(|| timing::phase("decode probes", decode)).transpose()?)
 }
 
 impl<'a> ProbeMap<'a> {
@@ -85,6 +92,15 @@ impl<'a> ProbeMap<'a> {
         }
     }
 
+    /// The functions that have probes past the limit, sorted.
+    pub(crate) fn oversized(&self, program: &Program<'_>) -> Vec<BString> {
+        let past_limit = self.hosts.par_iter().flat_map_iter(|host| {
+            let probes = host.probes.probes().iter().filter(|probe| is_past_limit(probe));
+            probes.map(|probe| program.names.name(host.place(probe).scope().name))
+        });
+        past_limit.collect::<BTreeSet<_>>().into_iter().map(BString::from).collect()
+    }
+
     /// The probes at `addresses`.
     pub(crate) fn within(
         &self,
@@ -122,7 +138,8 @@ impl<'a> Host<'a> {
             let name = names.get(&node.guid()).copied();
             let parent =
                 node.parent().filter(|parent| is_used[parent.index()] && node.call_site() != 0);
-            let caller = parent.map(|parent| (parent.0, Location::new(node.call_site(), 0)));
+            let caller =
+                parent.map(|parent| (ScopeId(parent.0), Location::new(node.call_site(), 0)));
             scopes.push(Scope::new(name.unwrap_or_default(), caller, &scopes));
             is_used.push(is_wanted_tree && name.is_some());
         }
@@ -130,13 +147,16 @@ impl<'a> Host<'a> {
     }
 
     /// Its probes that count, at `addresses`.
-    pub(crate) fn within(
-        &self,
-        addresses: Range<u64>,
-    ) -> impl DoubleEndedIterator<Item = &'a Probe> {
+    pub(crate) fn within(&self, addresses: Range<u64>) -> impl Iterator<Item = &'a Probe> {
         let [start, end] =
             [addresses.start, addresses.end].map(|it| it.saturating_sub(self.probes.address));
-        self.probes.probes_in(start..end).iter().filter(|probe| self.is_used[probe.node().index()])
+        let counts = |probe: &&Probe| self.is_used[probe.node().index()] && !is_past_limit(probe);
+        self.probes.probes_in(start..end).iter().filter(counts)
+    }
+
+    /// All its probes that count.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &'a Probe> {
+        self.within(self.addresses())
     }
 
     /// The addresses that its probes lie in.
@@ -149,8 +169,14 @@ impl<'a> Host<'a> {
     #[inline]
     pub(crate) fn place(&self, probe: &Probe) -> Place<'_> {
         let location = Location::new(probe.index(), 0);
-        Place { scopes: &self.scopes, scope: probe.node().0, location }
+        Place { scopes: &self.scopes, scope: ScopeId(probe.node().0), location }
     }
+}
+
+/// Clang numbers the blocks of a huge function beyond what its reader of profiles takes, and one
+/// such number would make it refuse the whole profile.
+fn is_past_limit(probe: &Probe) -> bool {
+    probe.index() > Location::MAX_LINE
 }
 
 /// Where the count of `probe` goes.

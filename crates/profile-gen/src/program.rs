@@ -1,5 +1,7 @@
 //! The binary that was profiled.
 
+use std::ops::Range;
+
 use elf_image::code::InstructionSet;
 use elf_image::{FileType, Image, Machine, SymbolKind, Symbols};
 use perf_input::{BuildId, Placement, Segment, Target};
@@ -8,50 +10,12 @@ use sample_profile::Kind as ProfileKind;
 use symbolize::{Files, Symbolizer};
 use symlist::SymbolList;
 
+use crate::Error;
 use crate::code::{Code, Kind};
 use crate::discriminator::Discriminators;
 
 /// llvm-profgen assumes this page size whatever the machine's is, and so does its text.
 const PAGE_SIZE: u64 = 4 << 10;
-
-/// Why a binary cannot be given a profile.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The ELF file is damaged.
-    #[error(transparent)]
-    Elf(#[from] elf_image::Error),
-    /// Its DWARF cannot be read.
-    #[error(transparent)]
-    Dwarf(#[from] symbolize::Error),
-    /// Its probes cannot be read.
-    #[error(transparent)]
-    Probes(#[from] probe_decode::Error),
-    /// Its instructions cannot be decoded.
-    #[error("only x86-64 and AArch64 code can be profiled")]
-    Machine,
-    /// It is an object file.
-    #[error("this is not a linked program; give the executable or shared object that was run")]
-    NotLinked,
-    /// It has no symbols to decode from.
-    #[error(
-        "it has no symbol table; give the binary as it was before stripping, or its debug file"
-    )]
-    NoSymbols,
-    /// It is a debug file.
-    #[error("it holds no code, as if it were a debug file; give the binary that was run")]
-    NoCode,
-    /// Nothing maps its code to source.
-    #[error(
-        "it has no debug information; build with -g or -gline-tables-only, or give its debug file"
-    )]
-    NoDebugInfo,
-    /// The contexts of an unsymbolized profile do not suit the correlation.
-    #[error("contexts of function names need DWARF lines, but this binary's probes are in use")]
-    NamedContexts,
-    /// The pre-inliner cannot find the functions of a profile.
-    #[error("the pre-inliner needs a profile with function names, not MD5 hashes")]
-    HashedNames,
-}
 
 /// What a profile's locations are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,7 +118,7 @@ impl<'a> Program<'a> {
     }
 
     /// The names of all its functions that have code of their own.
-    pub fn symbol_list(&self) -> Result<SymbolList<'static>, Error> {
+    pub(crate) fn symbol_list(&self) -> Result<SymbolList<'static>, Error> {
         let (mut described, mut names) = (Vec::new(), Vec::new());
         if let Some(symbolizer) = &self.symbolizer {
             described = symbolizer.functions()?;
@@ -199,7 +163,7 @@ impl<'a> Program<'a> {
     /// The symbols of code that start within `addresses`.
     pub(crate) fn symbols_within(
         &self,
-        addresses: std::ops::Range<u64>,
+        addresses: Range<u64>,
     ) -> impl Iterator<Item = &elf_image::Symbol<'a>> {
         let all = self.symbols.all();
         let from = &all[all.partition_point(|symbol| symbol.address < addresses.start)..];

@@ -4,20 +4,25 @@ use std::ops::Range;
 
 use profile_core::names::{NameId, without_suffixes};
 use sample_profile::{Frame, Location};
+use symbolize::ScopeId;
 
 /// A function, or one inlined copy of a function. Callers come before their callees.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scope {
     pub(crate) name: NameId,
-    /// The index of the scope that it is inlined into, and the call site with its raw discriminator.
-    pub(crate) caller: Option<(u32, Location)>,
+    /// The scope that it is inlined into, and the call site with its raw discriminator.
+    pub(crate) caller: Option<(ScopeId, Location)>,
     /// The name of its outermost known caller, or else its own.
     pub(crate) root: NameId,
 }
 
 impl Scope {
-    pub(crate) fn new(name: NameId, caller: Option<(u32, Location)>, earlier: &[Scope]) -> Scope {
-        let root = caller.map_or(name, |(caller, _)| earlier[caller as usize].root);
+    pub(crate) fn new(
+        name: NameId,
+        caller: Option<(ScopeId, Location)>,
+        earlier: &[Scope],
+    ) -> Scope {
+        let root = caller.map_or(name, |(caller, _)| earlier[caller.index()].root);
         Scope { name, caller, root }
     }
 }
@@ -26,18 +31,21 @@ impl Scope {
 #[derive(Clone, Copy)]
 pub(crate) struct Place<'a> {
     pub(crate) scopes: &'a [Scope],
-    pub(crate) scope: u32,
+    pub(crate) scope: ScopeId,
     pub(crate) location: Location,
 }
 
+/// Tells apart the scopes of all functions. It differs from run to run, so it has no order.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct ScopeKey(usize);
+
 impl<'a> Place<'a> {
     pub(crate) fn scope(&self) -> &'a Scope {
-        &self.scopes[self.scope as usize]
+        &self.scopes[self.scope.index()]
     }
 
-    /// Tells apart the scopes of all functions.
-    pub(crate) fn scope_key(&self) -> usize {
-        std::ptr::from_ref(self.scope()).addr()
+    pub(crate) fn scope_key(&self) -> ScopeKey {
+        ScopeKey(std::ptr::from_ref(self.scope()).addr())
     }
 
     /// The call that it was inlined through.
@@ -49,6 +57,11 @@ impl<'a> Place<'a> {
     pub(crate) fn frames(self) -> impl Iterator<Item = Frame> + use<'a> {
         let places = std::iter::successors(Some(self), Place::caller);
         places.map(|place| Frame { name: place.scope().name, location: place.location })
+    }
+
+    /// Its function as the last frame of a context, which has no location.
+    pub(crate) fn leaf_frame(self) -> Frame {
+        Frame { name: self.scope().name, location: Location::default() }
     }
 
     /// Appends its frames from the outside in.
@@ -69,7 +82,7 @@ pub(crate) struct Lines {
 /// Addresses that share an inline stack.
 pub(crate) struct Span {
     pub(crate) addresses: Range<u64>,
-    scope: u32,
+    scope: ScopeId,
     location: Location,
 }
 
@@ -80,13 +93,13 @@ impl Lines {
         mut intern: impl FnMut(NameId) -> Option<NameId>,
     ) -> Lines {
         // What lies in a scope without a name counts at the call of that scope.
-        let mut stand_ins: Vec<Option<(u32, Location)>> = Vec::with_capacity(source.scopes.len());
-        let resolve =
-            |stand_ins: &[Option<_>], scope: symbolize::ScopeId, at: symbolize::Location| {
-                let line = at.line.wrapping_sub(source.scopes[scope.index()].decl_line);
-                let location = Location::new(line & Location::MAX_LINE, at.discriminator);
-                stand_ins[scope.index()].unwrap_or((scope.0, location))
-            };
+        let mut stand_ins: Vec<Option<(ScopeId, Location)>> =
+            Vec::with_capacity(source.scopes.len());
+        let resolve = |stand_ins: &[Option<_>], scope: ScopeId, at: symbolize::Location| {
+            let line = at.line.wrapping_sub(source.scopes[scope.index()].decl_line);
+            let location = Location::new(line & Location::MAX_LINE, at.discriminator);
+            stand_ins[scope.index()].unwrap_or((scope, location))
+        };
         let mut scopes = Vec::with_capacity(source.scopes.len());
         for scope in &source.scopes {
             let caller = scope.caller.map(|(caller, at)| resolve(&stand_ins, caller, at));

@@ -56,7 +56,7 @@ pub struct SampleStats {
 }
 
 impl SampleStats {
-    pub(crate) fn add(&mut self, other: &SampleStats) {
+    pub(crate) fn plus(mut self, other: &SampleStats) -> SampleStats {
         bump(&mut self.used, other.used);
         bump(&mut self.outside_code, other.outside_code);
         bump(&mut self.in_prolog_or_epilog, other.in_prolog_or_epilog);
@@ -71,5 +71,6 @@ impl SampleStats {
         bump(&mut self.inner_branches, other.inner_branches);
         bump(&mut self.from_no_branch, other.from_no_branch);
         self.fit.add(other.fit.aligned, other.fit.misaligned, 1);
+        self
     }
 }

@@ -1,3 +1,5 @@
+//! What can go wrong, and in which unit or file.
+
 use std::io;
 
 /// Why the debug information cannot be read.

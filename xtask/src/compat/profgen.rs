@@ -15,6 +15,7 @@ pub(super) const CHECKS: &[Check] = &[
     ("profgen-aarch64", |shell| run(shell, AARCH64)),
     ("profgen-shared-object", |shell| run(shell, SHARED_OBJECT)),
     ("profgen-discarded-function", |shell| run(shell, DISCARDED_FUNCTION)),
+    ("profgen-huge-function", |shell| run(shell, HUGE_FUNCTION)),
     ("profgen-kernel", |shell| run(shell, KERNEL)),
     ("profgen-contexts-probes", |shell| run(shell, CONTEXTS_OF_PROBES)),
     ("profgen-contexts-lines", |shell| run(shell, CONTEXTS_OF_LINES)),
@@ -136,6 +137,18 @@ const DISCARDED_FUNCTION: &str = r#"
     both --binary=app --perfscript=branches
     grep '^unused:' theirs
     awk '/^[^ ]/ { is_kept = !/^unused:/ } is_kept' theirs | diff - ours
+"#;
+
+/// Clang numbers its blocks past 65535, and LLVM cannot read what llvm-profgen makes of that.
+const HUGE_FUNCTION: &str = r#"
+    { echo 'volatile int v; int main() {'; seq -f 'if (v) v = %.0f;' 33000; echo '}'; } >huge.c
+    $LLVM/clang -w $probes huge.c -o app
+    read -r start size _ < <($LLVM/llvm-nm -S app | grep ' main$')
+    printf '1\n%x-%x:7\n0\n' 0x$start $((0x$start + 0x$size - 1)) >counts
+    profgen --binary=app --unsymbolized-profile=counts --use-offset=0 -o profile 2>warnings
+    grep 'left out the probes past 65535.* of main$' warnings
+    $LLVM/llvm-profdata merge --sample --text profile -o ours
+    holds '^ 65535: 7$'
 "#;
 
 /// A program's samples, as if it were a kernel that was moved at boot.

@@ -7,12 +7,13 @@ use profile_core::count::bump;
 use profile_core::names::NameId;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use sample_profile::{Attributes, Location};
+use sample_profile::{Attributes, Frame, Location};
 
-use super::{Batch, GrowingRecords, Record, Records, in_batches};
+use super::batches::{Batch, in_batches};
+use super::{GrowingRecords, Record, Records};
 use crate::coverage::Coverage;
 use crate::functions::Functions;
-use crate::scopes::{Place, Span};
+use crate::scopes::{Place, ScopeKey, Span};
 use crate::trie::{Call, ContextId, Trie};
 use crate::{Counters, Program, Shortening};
 
@@ -40,33 +41,43 @@ pub(crate) fn by_frames(
     shortening: Shortening,
 ) -> Trie<Inlined> {
     let mut trie = counters.by_frames.take().unwrap_or_default();
-    let expand = |(calls, counts): &(Vec<u64>, Counts), batch: &mut Batch<Inlined>| {
+    let expand = |calls: &[u64], counts: &Counts, batch: &mut Batch<Inlined>| {
         let (mut callers, mut frames) = (Vec::new(), Vec::new());
         for &call in calls {
             match functions.place_at(call) {
-                Some(place) => place.push_frames(&mut callers),
+                Some(place) => push_frames(program, place, &mut callers),
                 None => callers.clear(),
             }
         }
         for (leaf, counts) in split_by_scope(program, functions, counts) {
             let Some(leaf) = leaf else {
-                batch.values.push((batch.frames.len(), Inlined { counts, was_inlined: false }));
+                batch.push(&[], Inlined { counts, was_inlined: false });
                 continue;
             };
             frames.clone_from(&callers);
-            leaf.caller().inspect(|site| site.push_frames(&mut frames));
-            frames.iter_mut().for_each(|it| it.location = program.discriminators.base(it.location));
+            if let Some(site) = leaf.caller() {
+                push_frames(program, site, &mut frames);
+            }
             shortening.apply(&mut frames);
-            let was_inlined = leaf.caller().is_some();
-            batch.push(&frames, leaf.scope().name, Inlined { counts, was_inlined });
+            frames.push(leaf.leaf_frame());
+            batch.push(&frames, Inlined { counts, was_inlined: leaf.caller().is_some() });
         }
     };
-    in_batches(&std::mem::take(&mut counters.by_calls), expand, |frames, inlined| {
+    in_batches(std::mem::take(&mut counters.by_calls), expand, |frames, inlined| {
         let context = trie.insert(frames);
         trie[context].append(inlined);
     });
     trie.values.par_iter_mut().for_each(|value| value.counts.settle());
     trie
+}
+
+/// Appends the frames of `site` from the outside in, as a profile has them.
+fn push_frames(program: &Program<'_>, site: Place<'_>, frames: &mut Vec<Frame>) {
+    let start = frames.len();
+    site.push_frames(frames);
+    frames[start..]
+        .iter_mut()
+        .for_each(|it| it.location = program.discriminators.base(it.location));
 }
 
 /// Cuts the ranges wherever the inlined calls change, and sorts them and the branches by scope.
@@ -75,7 +86,7 @@ fn split_by_scope<'a>(
     functions: &'a Functions,
     counts: &Counts,
 ) -> impl Iterator<Item = (Option<Place<'a>>, Counts)> + use<'a> {
-    type Scopes<'a> = FxHashMap<Option<usize>, (Option<Place<'a>>, Counts)>;
+    type Scopes<'a> = FxHashMap<Option<ScopeKey>, (Option<Place<'a>>, Counts)>;
     fn counts_of<'a, 's>(scopes: &'s mut Scopes<'a>, place: Option<Place<'a>>) -> &'s mut Counts {
         let key = place.map(|place| place.scope_key());
         &mut scopes.entry(key).or_insert_with(|| (place, Counts::default())).1
@@ -167,10 +178,9 @@ fn own_record(program: &Program<'_>, functions: &Functions, inlined: &Inlined) -
     let coverage = Coverage::new(inlined.counts.ranges.iter().copied());
     for (piece, count) in coverage.pieces().filter(|&(_, count)| count > 0) {
         for Place { location, .. } in places(program, functions, piece).filter_map(|(_, it)| it) {
+            let runs = count.saturating_mul(program.discriminators.duplication_factor(location));
             let line = record.line(program.discriminators.base(location));
-            *line = count
-                .saturating_mul(program.discriminators.duplication_factor(location))
-                .max(*line);
+            *line = runs.max(*line);
             bump(&mut record.total, count);
         }
     }
@@ -198,12 +208,13 @@ fn calls(
 
 /// No branch leads into an inlined function, so its caller gets a call for each of its entries.
 fn infer_calls(records: &mut GrowingRecords) {
+    // Callees come first, since this changes the entries of their callers.
     for context in records.ids().rev() {
         let Call { caller, site, callee } = records.call(context);
         if let Some(record) = records[context].as_ref().filter(|record| record.head == 0)
             && caller != ContextId::ROOT
         {
-            let entries = record.entries().max(record.lines.is_empty().into());
+            let entries = if record.lines.is_empty() { 1 } else { record.entries() };
             let caller = records[caller].get_or_insert_default();
             caller.add_call(site, callee, entries);
             caller.add_samples(site, entries);

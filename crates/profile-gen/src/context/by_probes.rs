@@ -6,13 +6,16 @@ use profile_core::count::bump;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sample_profile::{Attributes, Frame, Location};
+use symbolize::ScopeId;
 
+use super::batches::{Batch, in_batches};
 use super::record::LineCounts;
 use super::tail_calls::TailCalls;
-use super::{Batch, GrowingRecords, Record, Records, in_batches};
+use super::{GrowingRecords, Record, Records};
 use crate::coverage::Coverage;
 use crate::functions::Functions;
 use crate::probes::{ENTRY_PROBE, Host, ProbeMap, location_of};
+use crate::scopes::ScopeKey;
 use crate::trie::{Call, ContextId};
 use crate::{ContextOptions, Counters, Program};
 
@@ -24,26 +27,21 @@ pub(crate) fn records_by_probes(
     counters: Counters,
     options: &ContextOptions,
 ) -> Records {
-    let (tail_calls, by_scope) = rayon::join(
-        || options.max_tail_calls.map(|depth| TailCalls::new(program, functions, &counters, depth)),
-        || {
-            probes
-                .hosts
-                .par_iter()
-                .map(|host| (host.probes.address, ProbesByScope::of(host)))
-                .collect()
-        },
-    );
-    let all_calls = probes.hosts.iter().rev().flat_map(|host| {
-        let calls = host.within(host.addresses()).rev().filter(|it| it.kind() != ProbeKind::Block);
-        calls.map(move |probe| (host.probes.address_of(probe), (host, probe)))
-    });
-    let calls = all_calls.collect();
+    let find_tail_calls = |depth| TailCalls::new(program, functions, &counters, depth);
+    let by_scope = probes.hosts.par_iter().map(|it| (it.probes.address, ProbesByScope::of(it)));
+    let (tail_calls, by_scope) =
+        rayon::join(|| options.max_tail_calls.map(find_tail_calls), || by_scope.collect());
+    let mut calls = FxHashMap::default();
+    for host in &probes.hosts {
+        for probe in host.all().filter(|probe| probe.kind() != ProbeKind::Block) {
+            calls.entry(host.probes.address_of(probe)).or_insert((host, probe));
+        }
+    }
     let expander = Expander { functions, probes, calls, tail_calls, by_scope, options };
     let mut records = GrowingRecords::default();
     in_batches(
-        &counters.by_calls,
-        |(calls, counts), batch| expander.expand(calls, counts, batch),
+        counters.by_calls,
+        |calls, counts, batch| expander.expand(calls, counts, batch),
         |frames, record| {
             let context = records.insert(frames);
             add(&mut records, context, record);
@@ -52,6 +50,7 @@ pub(crate) fn records_by_probes(
     records.finish()
 }
 
+/// Adds `record` to that of `context`.
 fn add(records: &mut Records, context: ContextId, record: Record) {
     // An inlined call has no probe of its own, so the callee's entries stand in for it.
     let Call { caller, site, callee } = records.call(context);
@@ -71,19 +70,19 @@ fn add(records: &mut Records, context: ContextId, record: Record) {
 }
 
 /// The locations of all probes of a host, sorted by scope and location.
-struct ProbesByScope(Vec<(u32, Location)>);
+struct ProbesByScope(Vec<(ScopeId, Location)>);
 
 impl ProbesByScope {
     fn of(host: &Host<'_>) -> ProbesByScope {
         let mut all: Vec<_> =
-            host.probes.probes().iter().map(|it| (it.node().0, location_of(it))).collect();
+            host.all().map(|it| (host.place(it).scope, location_of(it))).collect();
         all.sort_unstable();
         all.dedup();
         ProbesByScope(all)
     }
 
     /// A line without samples for each probe of `scope`.
-    fn zeros(&self, scope: u32) -> LineCounts {
+    fn zeros(&self, scope: ScopeId) -> LineCounts {
         let from = &self.0[self.0.partition_point(|&(other, _)| other < scope)..];
         let own = &from[..from.iter().take_while(|&&(other, _)| other == scope).count()];
         own.iter().map(|&(_, location)| (location, 0)).collect()
@@ -122,14 +121,15 @@ impl<'a> Expander<'a> {
             push_frames(host, probe, &mut frames);
             frames.pop();
             self.options.shortening.apply(&mut frames);
-            batch.push(&frames, host.place(probe).scope().name, record);
+            frames.push(host.place(probe).leaf_frame());
+            batch.push(&frames, record);
         }
     }
 
     /// Ranges count the probes of blocks, and branches those of calls. A scope with a block that
     /// ran gets zeros for its other probes, since a missing probe means unknown.
     fn count(&self, counts: &Counts) -> Vec<Leaf<'a>> {
-        let mut leaves: FxHashMap<usize, Leaf<'a>> = FxHashMap::default();
+        let mut leaves: FxHashMap<ScopeKey, Leaf<'a>> = FxHashMap::default();
         let new_leaf = |host: &'a Host<'a>, probe: &'a Probe, lines| {
             let was_inlined = host.probes.node(probe.node()).parent().is_some();
             let attributes =
@@ -138,14 +138,15 @@ impl<'a> Expander<'a> {
         };
         let coverage = Coverage::new(counts.ranges.iter().copied());
         for (piece, count) in coverage.pieces().filter(|&(_, count)| count > 0) {
-            for (host, probe) in
-                self.probes.within(piece).filter(|(_, it)| it.kind() == ProbeKind::Block)
-            {
-                let zeros = || self.by_scope[&host.probes.address].zeros(probe.node().0);
+            let blocks = self.probes.within(piece).filter(|(_, it)| it.kind() == ProbeKind::Block);
+            for (host, probe) in blocks {
+                let zeros = || self.by_scope[&host.probes.address].zeros(host.place(probe).scope);
                 let leaf = leaves.entry(host.place(probe).scope_key());
                 let record = &mut leaf.or_insert_with(|| new_leaf(host, probe, zeros())).record;
                 record.add_samples(location_of(probe), count);
-                bump(&mut record.head, if probe.index() == ENTRY_PROBE { count } else { 0 });
+                if probe.index() == ENTRY_PROBE {
+                    bump(&mut record.head, count);
+                }
             }
         }
         for &((from, to), count) in &counts.branches {

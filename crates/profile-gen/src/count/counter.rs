@@ -10,31 +10,33 @@ use profile_core::count::bump;
 use rustc_hash::FxHashMap;
 
 use super::edges::{Edge, EdgeId, Edges};
-use super::stacks::{StackId, Stacks};
+use super::stacks::Stacks;
 use crate::Program;
 use crate::code::{Code, Kind};
 use crate::stats::{Fit, SampleStats};
+use crate::trie::ContextId;
 
 pub(super) struct Counter<'a> {
     program: &'a Program<'a>,
     ignore_stacks: bool,
     pub(super) edges: Edges,
     pub(super) stacks: Stacks,
-    /// Those without a context, by the branch that starts them and the one that ends them.
-    pub(super) ranges: FxHashMap<(EdgeId, EdgeId), u64>,
+    /// Those without a context, by their first and last instruction.
+    pub(super) ranges: FxHashMap<(u64, u64), u64>,
     /// The branches that were undone. The others are counted by the edges alone.
     pub(super) steps: FxHashMap<Step, Undone>,
     pub(super) stats: SampleStats,
 }
 
-/// A branch, the stack that it led to, and the branch that ended its range, if it has one.
-pub(super) type Step = (EdgeId, StackId, Option<EdgeId>);
+/// A branch, the stack that it led to, and the last instruction of the range that it started, or
+/// [`EXTERNAL`] if that is unknown.
+pub(super) type Step = (EdgeId, ContextId, u64);
 
 /// What undoing a [`Step`] gave. That is worked out once, so a record costs one look-up.
 pub(super) struct Undone {
     pub(super) count: u64,
     /// The stack that the branch was taken from.
-    pub(super) before: StackId,
+    pub(super) before: ContextId,
     /// Whether the branch is a call whose frame was not on the stack.
     pub(super) lacked_frame: bool,
 }
@@ -70,20 +72,20 @@ impl<'a> Counter<'a> {
     }
 
     fn add_flat(&mut self, Sample { count, branches, .. }: Sample<'_>) {
-        let mut newer: Option<(EdgeId, u64)> = None;
+        // The source of the next newer branch.
+        let mut newer = None;
         for &branch in branches {
-            let (id, edge) = self.edges.see(branch, count, &self.program.code);
+            let (_, edge) = self.edges.see(branch, count, &self.program.code);
             if edge.is_external() {
                 continue;
             }
-            if let Some((newer, last)) = newer {
+            if let Some(last) = newer.replace(edge.from) {
                 if edge.runs_to(last) {
-                    bump(self.ranges.entry((id, newer)).or_default(), count);
+                    bump(self.ranges.entry((edge.to, last)).or_default(), count);
                 } else if edge.to != EXTERNAL && last != EXTERNAL {
                     bump(&mut self.stats.impossible_ranges, count);
                 }
             }
-            newer = Some((id, edge.from));
         }
         let stats = &mut self.stats;
         bump(if newer.is_some() { &mut stats.used } else { &mut stats.outside_code }, count);
@@ -93,17 +95,17 @@ impl<'a> Counter<'a> {
         let code = &self.program.code;
         let leaf_is_external = code.at(leaf).is_none();
         let (mut stack, is_cut) = self.stacks.intern(leaf_is_external, returns, code);
-        let (mut newer, mut is_lost): (Option<(EdgeId, u64)>, _) = (None, false);
+        let (mut newer, mut is_lost) = (None, false);
         for &branch in branches {
             let (id, edge) = self.edges.see(branch, count, code);
             if edge.is_external() {
                 continue;
             }
-            let range_end = match newer.replace((id, edge.from)) {
-                Some((newer, last)) if edge.runs_to(last) => Some(newer),
+            let range_end = match newer.replace(edge.from) {
+                Some(last) if edge.runs_to(last) => Some(last),
                 // Control left the binary and came back.
-                Some((_, EXTERNAL)) if edge.to == EXTERNAL => None,
-                Some((_, last)) => {
+                Some(EXTERNAL) if edge.to == EXTERNAL => None,
+                Some(last) => {
                     is_lost = true;
                     if edge.to != EXTERNAL && last != EXTERNAL {
                         bump(&mut self.stats.impossible_ranges, count);
@@ -118,12 +120,12 @@ impl<'a> Counter<'a> {
                 }
             };
             if !is_lost {
-                let step = self.steps.entry((id, stack, range_end));
+                let step = self.steps.entry((id, stack, range_end.unwrap_or(EXTERNAL)));
                 let undone = step.or_insert_with(|| undo(edge, stack, &mut self.stacks, code));
                 bump(&mut undone.count, count);
                 stack = undone.before;
-            } else if let Some(end) = range_end {
-                bump(self.ranges.entry((id, end)).or_default(), count);
+            } else if let Some(last) = range_end {
+                bump(self.ranges.entry((edge.to, last)).or_default(), count);
             }
         }
         let stats = &mut self.stats;
@@ -138,7 +140,7 @@ impl<'a> Counter<'a> {
 }
 
 /// Takes back `edge`, which led to `stack`.
-fn undo(edge: &Edge, stack: StackId, stacks: &mut Stacks, code: &Code<'_>) -> Undone {
+fn undo(edge: &Edge, stack: ContextId, stacks: &mut Stacks, code: &Code<'_>) -> Undone {
     let undone = |before| Undone { count: 0, before, lacked_frame: false };
     let returned_from = match edge.kind {
         Some(Kind::Call) => None,
@@ -148,9 +150,9 @@ fn undo(edge: &Edge, stack: StackId, stacks: &mut Stacks, code: &Code<'_>) -> Un
         // From outside comes a return if it lands after a call, and else a callback.
         None => stacks.call_of(edge.to, code),
     };
-    match (returned_from, stacks.pop(stack)) {
+    match (returned_from, stacks.innermost(stack)) {
         (Some(call), _) => undone(stacks.push(stack, call)),
-        (None, Some((outer, call))) if call == edge.from => undone(outer),
+        (None, Some(call)) if call.address == edge.from => undone(call.caller),
         (None, innermost) => Undone { lacked_frame: innermost.is_some(), ..undone(stack) },
     }
 }

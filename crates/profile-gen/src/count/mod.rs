@@ -9,13 +9,13 @@ use perf_input::{EXTERNAL, ReadError, Recording, Report, Target};
 use profile_core::count::bump;
 use profile_core::{InputError, Inputs};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use self::counter::{Counter, Undone};
-use self::stacks::StackId;
 use crate::code::Kind;
+use crate::counters::ByCalls;
 use crate::recursion::Shortening;
 use crate::stats::SampleStats;
+use crate::trie::ContextId;
 use crate::{Counters, Program};
 
 /// How samples are counted.
@@ -41,35 +41,27 @@ pub fn count_samples(
     // Lines are shortened only once the inlined calls between the addresses are known.
     let shortening = program.uses_probes().then_some(options.shortening);
     let (counters, stats) = timing::phase("add up threads", || {
-        let parts: Vec<_> = counters.into_par_iter().map(|it| finish(it, shortening)).collect();
-        let mut stats = SampleStats::default();
-        parts.iter().for_each(|(_, part)| stats.add(part));
-        let contexts = parts.into_iter().flat_map(|(contexts, _)| contexts).collect();
-        (Counters::of_calls(contexts, stats.unwound > 0), stats)
+        let parts = counters.into_par_iter().map(|counter| finish(counter, shortening));
+        let add = |a: (Counters, SampleStats), b: (Counters, _)| (a.0.plus(b.0), a.1.plus(&b.1));
+        parts.reduce_with(add).unwrap_or_default()
     });
     Ok((counters, stats, reports))
 }
 
 /// One thread's counts by context, at addresses in place of its own ids.
-fn finish(
-    counter: Counter<'_>,
-    shortening: Option<Shortening>,
-) -> (Vec<(Vec<u64>, Counts)>, SampleStats) {
+fn finish(counter: Counter<'_>, shortening: Option<Shortening>) -> (Counters, SampleStats) {
     let Counter { edges, stacks, ranges, steps, mut stats, .. } = counter;
-    let mut by_stack = vec![Counts::default(); stacks.len()];
-    let range = |start, end| (edges.get(start).to, edges.get(end).from);
-    for ((start, end), count) in ranges {
-        by_stack[StackId::EMPTY.index()].ranges.push((range(start, end), count));
-        bump(&mut stats.ranges, count);
-    }
+    let mut by_stack: Vec<_> = stacks.ids().map(|_| Counts::default()).collect();
+    by_stack[ContextId::ROOT.index()].ranges.extend(ranges);
     let mut not_unwound: Vec<_> = edges.all().iter().map(|edge| edge.seen).collect();
-    for ((id, after, range_end), Undone { count, before, lacked_frame }) in steps {
-        if let Some(end) = range_end {
-            by_stack[after.index()].ranges.push((range(id, end), count));
-            bump(&mut stats.ranges, count);
-        }
-        bump(&mut stats.missing_frames, if lacked_frame { count } else { 0 });
+    for ((id, after, last), Undone { count, before, lacked_frame }) in steps {
         let edge = edges.get(id);
+        if last != EXTERNAL {
+            by_stack[after.index()].ranges.push(((edge.to, last), count));
+        }
+        if lacked_frame {
+            bump(&mut stats.missing_frames, count);
+        }
         if edge.from != EXTERNAL && edge.to != EXTERNAL {
             not_unwound[id.index()] = not_unwound[id.index()].saturating_sub(count);
             by_stack[before.index()].branches.push(((edge.from, edge.to), count));
@@ -77,25 +69,26 @@ fn finish(
     }
     for (edge, count) in edges.all().iter().zip(not_unwound) {
         if edge.to != EXTERNAL && count > 0 {
-            by_stack[StackId::EMPTY.index()].branches.push(((edge.from, edge.to), count));
+            by_stack[ContextId::ROOT.index()].branches.push(((edge.from, edge.to), count));
         }
         let aligned = u64::from(edge.from != EXTERNAL) + u64::from(edge.to != EXTERNAL);
         stats.fit.add(aligned, edge.misaligned.into(), edge.seen);
         if aligned == 2 {
             bump(&mut stats.inner_branches, edge.seen);
-            bump(
-                &mut stats.from_no_branch,
-                if edge.kind == Some(Kind::Plain) { edge.seen } else { 0 },
-            );
+            if edge.kind == Some(Kind::Plain) {
+                bump(&mut stats.from_no_branch, edge.seen);
+            }
         }
     }
 
     // Stacks that differ only outside the binary, or in their recursion, are one context.
-    let mut contexts: FxHashMap<Vec<u64>, Counts> = FxHashMap::default();
+    let mut contexts = ByCalls::default();
     for (stack, counts) in stacks.ids().zip(by_stack).filter(|(_, counts)| !counts.is_empty()) {
-        let mut context = stacks.context(stack);
-        shortening.inspect(|shortening| shortening.apply(&mut context));
-        contexts.entry(context).or_default().append(counts);
+        counts.ranges.iter().for_each(|&(_, count)| bump(&mut stats.ranges, count));
+        let mut calls = stacks.context(stack);
+        shortening.inspect(|shortening| shortening.apply(&mut calls));
+        let context = contexts.insert(&calls);
+        contexts[context].append(counts);
     }
-    (contexts.into_iter().collect(), stats)
+    (Counters::of_calls(contexts, stats.unwound > 0), stats)
 }

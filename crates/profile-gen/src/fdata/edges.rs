@@ -54,6 +54,10 @@ pub(super) fn jump_target(flow: Flow) -> Option<u64> {
     }
 }
 
+pub(super) fn is_call(flow: Flow) -> bool {
+    matches!(flow, Flow::Call(_) | Flow::IndirectCall)
+}
+
 /// The entries of a sorted table whose first address is from `first` to `last`.
 fn starting_at(table: &[Counted], first: u64, last: u64) -> &[Counted] {
     let from = &table[table.partition_point(|&((address, _), _)| address < first)..];

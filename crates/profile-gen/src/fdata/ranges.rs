@@ -8,7 +8,7 @@
 use elf_image::code::{Flow, Instruction};
 use perf_input::unsymbolized::Counted;
 
-use super::edges::{Edges, sum};
+use super::edges::{Edges, is_call, sum};
 
 pub(super) struct Graph<'a> {
     pub(super) edges: &'a Edges,
@@ -36,7 +36,7 @@ impl Graph<'_> {
             let entries = self.edges.entering(start);
             let (incoming, outgoing) = (sum(entries.iter()), self.outgoing(end, last.end()));
             let count = match before {
-                Some((call, called)) if matches!(call.flow, Flow::Call(_) | Flow::IndirectCall) => {
+                Some((call, called)) if is_call(call.flow) => {
                     let is_from_block =
                         |&((_, from), _): &Counted| (block_start..start).contains(&from);
                     let is_recorded = (self.has_continuations && starts_block(start))

@@ -16,7 +16,7 @@ use perf_input::EXTERNAL;
 use perf_input::unsymbolized::Counted;
 use profile_core::count::bump;
 
-use super::edges::{Edges, jump_target, sum};
+use super::edges::{Edges, is_call, jump_target, sum};
 
 pub(super) struct Repair<'a> {
     pub(super) edges: &'a Edges,
@@ -311,10 +311,6 @@ impl Function<'_> {
             self.blocks[from].is_raised = true;
         }
     }
-}
-
-fn is_call(flow: Flow) -> bool {
-    matches!(flow, Flow::Call(_) | Flow::IndirectCall)
 }
 
 fn times_called(edges: &Edges, call: &Instruction) -> u64 {

@@ -27,6 +27,15 @@ struct Ingredients<'a> {
     head: u64,
 }
 
+impl Ingredients<'_> {
+    /// Where some of the record's code lies.
+    fn address(&self) -> Option<u64> {
+        let of_lines = self.lines.first().and_then(|lines| lines.spans.first());
+        let of_probes = self.probes.first().map(|(host, _)| host.probes.address);
+        of_lines.map(|span| span.addresses.start).or(of_probes)
+    }
+}
+
 /// Probes of one host, each with its count.
 type CountedProbes<'a> = (&'a Host<'a>, Vec<(&'a Probe, u64)>);
 
@@ -40,36 +49,32 @@ pub(crate) fn generate(
 ) -> Profile {
     let (coverage, mut records) = rayon::join(
         || cover(functions, counts, options.zero_fill_all),
-        || sort_by_record(functions, probes, counts),
+        || group_by_record(functions, probes, counts),
     );
     let hosts = probes.map_or(&[][..], |probes| &probes.hosts).par_iter();
     let counted: Vec<_> = hosts.flat_map_iter(|host| count_probes(host, &coverage)).collect();
     for (name, probes) in counted {
         records.entry(name).or_default().probes.push(probes);
     }
-    let records = Vec::from_iter(records);
+    // In address order, the tables of code and counts are read from front to back.
+    let mut records = Vec::from_iter(records);
+    records.par_sort_by_cached_key(|(_, ingredients)| ingredients.address());
+
     let builder = Builder::default();
     let checksums = probes.map(|probes| &probes.checksums);
     let repeats = if probes.is_some() { Repeats::AddUp } else { Repeats::LargestWins };
-    let start =
-        || (Outline::new(program.discriminators), Drafter::new(program, &builder, checksums));
-    let batch = records.len().div_ceil(16 * rayon::current_num_threads());
-    records.into_par_iter().with_min_len(batch).for_each_init(
-        start,
-        |state, (name, ingredients)| {
-            let (outline, drafter) = state;
-            outline.start(name, ingredients.head);
-            ingredients
-                .lines
-                .iter()
-                .for_each(|lines| add_lines(program, lines, &coverage, outline));
-            ingredients.probes.into_iter().for_each(|probes| add_probes(probes, outline));
-            for (place, callee, count) in ingredients.calls {
-                outline.add_call(place, callee, count);
-            }
-            outline.finish(repeats, options.totals_from_lines, drafter);
-        },
-    );
+    let batch = records.len().div_ceil(16 * rayon::current_num_threads()).max(1);
+    records.into_par_iter().chunks(batch).for_each(|records| {
+        let mut outline = Outline::new(program.discriminators);
+        let mut drafter = Drafter::new(program, &builder, checksums);
+        for (name, Ingredients { lines, probes, calls, head }) in records {
+            outline.start(name, head);
+            lines.iter().for_each(|lines| add_lines(program, lines, &coverage, &mut outline));
+            probes.iter().for_each(|probes| add_probes(probes, &mut outline));
+            calls.iter().for_each(|&(site, callee, count)| outline.add_call(site, callee, count));
+            outline.finish(repeats, options.totals_from_lines, &mut drafter);
+        }
+    });
     builder.finish(program.profile_kind())
 }
 
@@ -84,7 +89,8 @@ fn cover(functions: &Functions, counts: &Counts, zero_fill_all: bool) -> Coverag
     Coverage::new(counts.ranges.iter().copied().chain(zeros))
 }
 
-fn sort_by_record<'a>(
+/// The lines and calls of each record.
+fn group_by_record<'a>(
     functions: &'a Functions,
     probes: Option<&'a ProbeMap<'a>>,
     counts: &Counts,
@@ -150,8 +156,8 @@ fn count_probes<'a>(
     by_record.into_iter().map(move |(name, probes)| (name, (host, probes)))
 }
 
-fn add_probes((host, probes): CountedProbes<'_>, outline: &mut Outline) {
-    for (probe, count) in probes {
+fn add_probes((host, probes): &CountedProbes<'_>, outline: &mut Outline) {
+    for &(probe, count) in probes {
         let place = host.place(probe);
         outline.add_line(place, location_of(probe), count, count);
         if probe.index() == ENTRY_PROBE && place.caller().is_none() {

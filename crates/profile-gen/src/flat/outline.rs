@@ -7,7 +7,7 @@ use sample_profile::{Location, NodeId};
 
 use crate::discriminator::Discriminators;
 use crate::drafter::Drafter;
-use crate::scopes::Place;
+use crate::scopes::{Place, ScopeKey};
 
 /// What several counts for one location mean.
 #[derive(Clone, Copy)]
@@ -18,20 +18,20 @@ pub(super) enum Repeats {
     LargestWins,
 }
 
-/// A value is used for one record after another.
+/// It is used for one record after another, and keeps its memory.
 pub(super) struct Outline {
     discriminators: Discriminators,
     head: u64,
     /// The root, and then inlinees after their parents.
     nodes: Vec<Node>,
-    by_call: FxHashMap<(u32, Location, NameId), u32>,
-    by_scope: FxHashMap<usize, u32>,
+    by_call: FxHashMap<(NodeIndex, Location, NameId), NodeIndex>,
+    by_scope: FxHashMap<ScopeKey, NodeIndex>,
     lines: Vec<Line>,
     calls: Vec<(Line, NameId)>,
 }
 
 struct Node {
-    parent: u32,
+    parent: NodeIndex,
     location: Location,
     name: NameId,
     total: u64,
@@ -39,19 +39,30 @@ struct Node {
 
 #[derive(Clone, Copy)]
 struct Line {
-    node: u32,
+    node: NodeIndex,
     location: Location,
     count: u64,
 }
 
 impl Line {
+    /// Its node and location as one number, which sorts faster than three.
     fn key(&self) -> u128 {
         let Location { line, discriminator } = self.location;
-        u128::from(self.node) << 64 | u128::from(line) << 32 | u128::from(discriminator)
+        u128::from(self.node.0) << 64 | u128::from(line) << 32 | u128::from(discriminator)
     }
 }
 
-const ROOT: u32 = 0;
+/// A place in [`Outline::nodes`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct NodeIndex(u32);
+
+impl NodeIndex {
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+const ROOT: NodeIndex = NodeIndex(0);
 
 impl Outline {
     pub(super) fn new(discriminators: Discriminators) -> Outline {
@@ -86,7 +97,7 @@ impl Outline {
         weight: u64,
     ) {
         let node = self.node(place);
-        bump(&mut self.nodes[node as usize].total, weight);
+        bump(&mut self.nodes[node.index()].total, weight);
         self.lines.push(Line { node, location, count });
     }
 
@@ -97,7 +108,7 @@ impl Outline {
 
     /// The node for the scope of `place`, which is added with its callers if need be.
     #[inline]
-    fn node(&mut self, mut place: Place<'_>) -> u32 {
+    fn node(&mut self, mut place: Place<'_>) -> NodeIndex {
         let mut unknown = Vec::new();
         let mut node = loop {
             let Some(site) = place.caller() else { break ROOT };
@@ -113,11 +124,11 @@ impl Outline {
     }
 
     /// Scopes with equal call sites, as after unrolling, share a node.
-    fn add_node(&mut self, parent: u32, site: Location, inlinee: Place<'_>) -> u32 {
+    fn add_node(&mut self, parent: NodeIndex, site: Location, inlinee: Place<'_>) -> NodeIndex {
         let (location, name) = (self.discriminators.base(site), inlinee.scope().name);
         let node = *self.by_call.entry((parent, location, name)).or_insert_with(|| {
             self.nodes.push(Node { parent, location, name, total: 0 });
-            self.nodes.len() as u32 - 1
+            NodeIndex(self.nodes.len() as u32 - 1)
         });
         self.by_scope.insert(inlinee.scope_key(), node);
         node
@@ -138,26 +149,26 @@ impl Outline {
         if totals_from_lines {
             self.nodes.iter_mut().for_each(|node| node.total = 0);
             for line in &self.lines {
-                bump(&mut self.nodes[line.node as usize].total, line.count);
+                bump(&mut self.nodes[line.node.index()].total, line.count);
             }
         }
         for index in (1..self.nodes.len()).rev() {
             let Node { parent, total, .. } = self.nodes[index];
-            bump(&mut self.nodes[parent as usize].total, total);
+            bump(&mut self.nodes[parent.index()].total, total);
         }
 
         let mut ids: Vec<NodeId> = Vec::with_capacity(self.nodes.len());
         for &Node { parent, location, name, total } in &self.nodes {
-            ids.push(match ids.get(parent as usize) {
+            ids.push(match ids.get(parent.index()) {
                 Some(&parent) => to.add_inlinee(parent, location, name, total),
                 None => to.start(name, total, self.head),
             });
         }
         for &Line { node, location, count } in &self.lines {
-            to.draft.add_line(ids[node as usize], location, count);
+            to.draft.add_line(ids[node.index()], location, count);
         }
         for &(Line { node, location, count }, callee) in &self.calls {
-            to.add_call(ids[node as usize], location, callee, count);
+            to.add_call(ids[node.index()], location, callee, count);
         }
         to.finish();
     }

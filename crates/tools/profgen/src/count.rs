@@ -37,7 +37,7 @@ impl Job<'_> {
     /// The counts of all inputs.
     pub(crate) fn count(&self, stats: &mut Stats) -> Result<Counters> {
         let inputs = &self.args.inputs;
-        let recordings = [&inputs.perfdata[..], &inputs.perfscript].concat();
+        let recordings = inputs.recordings();
         let kinds = [&recordings, &inputs.fdata, &inputs.unsymbolized_profile];
         let is_only_kind = kinds.iter().filter(|paths| !paths.is_empty()).count() == 1;
         let find = Finder { output: self.output, is_only_kind };
@@ -51,10 +51,11 @@ impl Job<'_> {
             fdata.map(|files| self.count_fdata(files, stats)).transpose()?,
             text.map(|files| self.count_text(files, stats)).transpose()?,
         ];
-        let sum = parts.into_iter().flatten().try_fold(Part::default(), |a, b| self.add(a, b));
-        let mut counters = sum?.counters;
+        let mut parts = parts.into_iter().flatten();
+        let first = parts.next().unwrap_or_default();
+        let mut counters = parts.try_fold(first, |a, b| self.add(a, b))?.counters;
         if self.args.inputs.ignore_stack_samples && counters.has_contexts() {
-            counters.drop_contexts();
+            counters = counters.without_contexts();
         }
         ensure!(!counters.is_empty(), "{}: the input holds no count of its code", self.name);
         Ok(counters)
@@ -137,9 +138,10 @@ impl Job<'_> {
             }
             Ok(Part { name, counters })
         };
-        // `reduce` keeps the order, so the error is that of the first bad file.
+        // `reduce` keeps the order, so the error is that of the first bad file. With one file to a
+        // task it adds in a balanced tree, and not each small file to a large sum.
         let add = |a: Result<Part>, b: Result<Part>| self.add(a?, b?);
-        let all = (0..files.count()).into_par_iter().map(InputId).map(parse);
+        let all = (0..files.count()).into_par_iter().with_max_len(1).map(InputId).map(parse);
         let sum = timing::phase("read counts", || all.reduce_with(add)).transpose()?;
         let (name, counters) = (names_of(&files), sum.unwrap_or_default().counters);
         files.finish()?;

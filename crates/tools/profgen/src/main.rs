@@ -2,27 +2,24 @@
 
 mod args;
 mod count;
+mod density;
 mod dump;
 mod inputs;
 mod stats;
 mod verdict;
 
-use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use profile_gen::Program;
-use sample_profile::{Profile, ReadOptions, Summary};
-use tool_cli::{Binary, DebugFiles, Output, UsageError, warn};
+use anyhow::{Result, anyhow};
+use profile_gen::{Error, Program};
+use sample_profile::ReadOptions;
+use tool_cli::{Binary, DebugFiles, Output, Source, UsageError};
 
 use crate::args::Args;
 use crate::count::Job;
 use crate::stats::Stats;
-
-/// The samples per line that LLVM's authors found to be enough.
-const GOOD_DENSITY: f64 = 50.0;
 
 fn main() -> ExitCode {
     tool_cli::run(|args: Args| {
@@ -50,71 +47,40 @@ fn run(args: &Args, path: &Path, output: Output, stats: &mut Stats) -> Result<()
         (!args.stages.skip_symbolization).then(|| args.format.check(&output)).transpose()?;
     let binary = Binary::open(path, args.lookup.debug_binary.as_deref())?;
     let (image, files) = (binary.image()?, DebugFiles::new(&binary, args.lookup.dwp.as_deref())?);
-    let name = || binary.name().to_owned();
+    let explain = |error| match error {
+        Error::NeedsLines => anyhow!("{}: {error}; give --use-dwarf-correlation", binary.name()),
+        _ => anyhow::Error::new(error).context(binary.name().to_owned()),
+    };
     let program =
         timing::phase("read symbols", || Program::new(&image, &files, args.correlation()));
     // The process is about to end, and freeing all this would keep the user waiting.
-    let program = ManuallyDrop::new(program.with_context(name)?);
+    let program = ManuallyDrop::new(program.map_err(explain)?);
     let job = Job { args, program: &program, path, name: binary.name(), output: &output };
     let (options, base) = (args.options(), job.text_base());
 
     let Some(format) = format else {
         let mut counters = job.count(stats)?;
-        counters.name_contexts(&program, options.contexts.shortening).with_context(name)?;
+        counters.name_contexts(&program, options.contexts.shortening).map_err(explain)?;
         return timing::phase("write", || output.write(|out| counters.write(&program, base, out)));
     };
-    let mut profile = ManuallyDrop::new(match &args.inputs.llvm_sample_profile {
+    let profile = ManuallyDrop::new(match &args.inputs.llvm_sample_profile {
         Some(path) => {
-            profile_gen::refine(&program, read_profile(path)?, &options).with_context(name)?
+            let read =
+                ReadOptions { flow_sensitive: args.inputs.profile_isfs, ..Default::default() };
+            let profile = sample_cli::read(sample_cli::open(path)?, &Source::name(path), &read)?;
+            profile_gen::refine(&program, profile, &options).map_err(explain)?
         }
         None => {
-            program.check_debug_info().with_context(name)?;
+            // This fails before the input is read, which may take long.
+            program.check_debug_info().map_err(explain)?;
             let generated = profile_gen::generate(&program, job.count(stats)?, &options);
-            let generated = generated.with_context(name)?;
+            let generated = generated.map_err(explain)?;
             stats.add_generated(&generated);
             verdict::of_generated(&job, &generated)?;
             generated.profile
         }
     });
-    if args.profile.populate_profile_symbol_list {
-        let symbols = timing::phase("list symbols", || program.symbol_list()).with_context(name)?;
-        profile.symbols.unite(symbols);
-    }
+    let is_stdout_taken = output.is_stdout();
     sample_cli::write(&profile, &format, output)?;
-    report_density(args, &profile)
-}
-
-fn read_profile(path: &Path) -> Result<Profile> {
-    sample_cli::read(
-        sample_cli::open(path)?,
-        &tool_cli::Source::name(path),
-        &ReadOptions::default(),
-    )
-}
-
-fn report_density(args: &Args, profile: &Profile) -> Result<()> {
-    let reports = &args.reports;
-    let default = reports.show_density.then_some(GOOD_DENSITY);
-    let Some(wanted) = reports.profile_density_threshold.or(default) else { return Ok(()) };
-    let density = profile_gen::density(profile, reports.profile_density_cutoff_hot);
-    if density > 0.0 && density < wanted {
-        warn(format_args!(
-            "the compiler would do better with {:.1} times as many samples; record more often or for longer",
-            wanted / density
-        ));
-    }
-    if !reports.show_density {
-        return Ok(());
-    }
-    // Scripts look for llvm-profgen's words, on standard output if the profile does not go there.
-    let percent = 100.0 * f64::from(reports.profile_density_cutoff_hot) / f64::from(Summary::SCALE);
-    let line = format!(
-        "Functions with density >= {density:.1} account for {percent:.2}% total sample counts.\n"
-    );
-    match &args.output {
-        Some(path) if path.as_os_str() != "-" => {
-            Output::stdout().write(|out| out.write_all(line.as_bytes()))
-        }
-        _ => Ok(std::io::stderr().write_all(line.as_bytes())?),
-    }
+    density::report(&args.reports, &profile, is_stdout_taken)
 }

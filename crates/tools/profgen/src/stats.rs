@@ -72,7 +72,7 @@ impl Stats {
     }
 
     pub(crate) fn add_generated(&mut self, generated: &Generated) {
-        let Generated { profile, ranges, ranges_without_source } = generated;
+        let Generated { profile, ranges, ranges_without_source, .. } = generated;
         self.add(
             *ranges,
             "ranges looked up",

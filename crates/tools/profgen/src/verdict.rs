@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use perf_input::{Malformed, Placement, Report, Target};
 use profile_core::text::{Printable, counted, first_few};
 use profile_gen::{FdataStats, Fit, Generated, SampleStats};
+use sample_profile::Location;
 use tool_cli::warn;
 
 use crate::count::Job;
@@ -88,10 +89,7 @@ fn why_idle(job: &Job<'_>, target: &Target, report: &Report) -> String {
     }
     if report.elsewhere == 0 {
         return match &report.malformed {
-            Some(Malformed { line, excerpt, .. }) => format!(
-                "{name}:{line}: no branch records: cannot read '{excerpt}'; expected the output of \
-                 perf script -F pid,ip,brstack --show-mmap-events"
-            ),
+            Some(lines) => no_script(name, lines),
             None => format!(
                 "{name}: no branch records in {}; record with perf record -b and print with -F \
                  pid,ip,brstack, or without such hardware instrument with llvm-bolt and use --fdata",
@@ -119,6 +117,15 @@ fn why_idle(job: &Job<'_>, target: &Target, report: &Report) -> String {
              binary that was recorded, under the name that it had"
         ),
     }
+}
+
+/// The message for an input that has `lines` and no branch record.
+pub(crate) fn no_script(name: &str, lines: &Malformed) -> String {
+    format!(
+        "{name}:{}: no branch records: cannot read '{}'; expected the output of perf script -F \
+         pid,ip,brstack --show-mmap-events",
+        lines.line, lines.excerpt
+    )
 }
 
 fn of_samples(job: &Job<'_>, inputs: &str, samples: &SampleStats) -> Result<()> {
@@ -200,7 +207,7 @@ pub(crate) fn of_fdata(job: &Job<'_>, inputs: &str, records: &FdataStats) -> Res
 }
 
 pub(crate) fn of_generated(job: &Job<'_>, generated: &Generated) -> Result<()> {
-    let Generated { profile, ranges, ranges_without_source } = generated;
+    let Generated { profile, ranges, ranges_without_source, oversized } = generated;
     let remedy = match job.program.uses_probes() {
         true => {
             "no pseudo probes; build it with -fpseudo-probe-for-profiling, or give --use-dwarf-correlation"
@@ -219,6 +226,14 @@ pub(crate) fn of_generated(job: &Job<'_>, generated: &Generated) -> Result<()> {
             "{}: {:.0}% of the samples are in code that has {remedy}",
             job.name,
             100.0 * blind
+        ));
+    }
+    if !oversized.is_empty() {
+        warn(format_args!(
+            "{}: left out the probes past {}, which no profile can hold, of {}",
+            job.name,
+            Location::MAX_LINE,
+            first_few(oversized.iter().map(|name| Printable(name)))
         ));
     }
     Ok(())

@@ -39,6 +39,37 @@ fn a_profile_of_all_contexts_can_be_pre_inlined_later() {
 }
 
 #[test]
+fn a_profile_must_be_the_binarys_where_that_gives_sizes_or_symbols() {
+    let sandbox = sandbox();
+    let run = |binary: &str, profile: &str, options: &str| {
+        sandbox.run(&format!(
+            "profgen --binary={binary} --llvm-sample-profile={profile} {options} -o out"
+        ))
+    };
+    let foreign = ["of the profile's samples are in functions that it lacks", "give the binary"];
+    run("app", "lines.contexts", "").fails(1, &foreign);
+    run("app", "lines.flat", "--populate-profile-symbol-list").fails(1, &foreign);
+    sandbox.write("stale", sandbox.read("probes.contexts").replace("Checksum: ", "Checksum: 1"));
+    run("probes", "stale", "").fails(1, &foreign);
+    run("probes", "lines.contexts", "")
+        .fails(1, &["counts DWARF lines", "--use-dwarf-correlation"]);
+    run("lines", "probes.contexts", "").fails(1, &["counts pseudo probes"]);
+
+    run("lines", "lines.contexts", "").succeeds();
+    sandbox.run("sampleprof merge --use-md5 lines.flat -o hashed").succeeds();
+    run("lines", "hashed", "--populate-profile-symbol-list").succeeds();
+    run("app", "lines.flat", "--trim-cold-profile").succeeds();
+}
+
+#[test]
+fn a_text_profile_can_be_marked_flow_sensitive() {
+    let sandbox = sandbox();
+    let script = "profgen --binary=lines --llvm-sample-profile=lines.flat --profile-isfs -o ours
+        sampleprof merge --profile-isfs lines.flat -o theirs; cmp ours theirs";
+    sandbox.run(script).succeeds();
+}
+
+#[test]
 fn tail_calls_get_their_frames_back_if_there_is_one_way() {
     let sandbox = sandbox();
     let contexts = |options: &str| {
@@ -86,6 +117,14 @@ fn a_context_of_any_depth_can_be_read_back() {
     );
     let text = sandbox.run(&script).succeeds();
     assert_eq!(text.lines().map(|line| line.matches(" @ ").count()).max(), Some(9_999));
+}
+
+#[test]
+fn a_context_of_names_is_cut_to_that_depth_too() {
+    let sandbox = sandbox();
+    sandbox.write("deep", format!("[{}work]\n1\n7a0-7c8:2\n0\n", "main:1 @ ".repeat(20_000)));
+    let text = sandbox.run("profgen --binary=app --up=deep --skip-symbolization").succeeds();
+    assert_eq!(text.matches(" @ ").count(), 9_999);
 }
 
 /// llvm-profgen drops all that is counted under such a frame.

@@ -84,6 +84,18 @@ fn mistakes_on_the_command_line_are_named() {
     check("profgen --ps=app.script", 2, &["--binary"]);
     check("profgen --binary=app", 2, &["no input"]);
     check("profgen --binary=app --show-disassembly-only", 2, &["not implemented", "llvm-objdump"]);
+    for option in ["sort-profiled-scc-member", "profile-symbol-list-cutoff"] {
+        check(&format!("profgen -{option}=0"), 2, &[&format!("--{option} is not implemented")]);
+    }
+    check("profgen --binary=app --show-mmap-events=0 --show-source-locations", 2, &["no input"]);
+}
+
+#[test]
+fn a_dump_of_other_text_is_an_error() {
+    let script = r"printf 'add a face\nwhat?\n' | profgen --dump-samples --ps=-";
+    check(script, 1, &["<stdin>:2: no branch records: cannot read 'what?'"]);
+    let script = "{ cat app.script; echo 'what?'; } | profgen --dump-samples --ps=- -o out";
+    sandbox().run(script).warns(&["cannot read 'what?'"]);
 }
 
 #[test]

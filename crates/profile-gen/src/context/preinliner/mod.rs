@@ -36,11 +36,11 @@ pub struct Preinlining {
     pub hot_size: u32,
     /// How many times as much is allowed where the profiled binary had the callee inlined.
     pub was_inlined_bonus: u32,
-    /// A function may grow this many times,
+    /// How many times a function may grow.
     pub growth: u32,
-    /// but always to this size,
+    /// The size to which it may always grow.
     pub min_grown_size: u32,
-    /// and otherwise at most to this one.
+    /// The size at which it otherwise stops growing.
     pub max_grown_size: u32,
 }
 

@@ -2,6 +2,7 @@
 
 use profile_core::names::NameId;
 use sample_profile::Location;
+use symbolize::ScopeId;
 
 use super::tree::Guids;
 use crate::Program;
@@ -38,7 +39,7 @@ impl Sizes {
         for lines in functions.all_lines().iter().filter(|it| is_measured(it.scopes[0].name)) {
             let mut bytes = vec![None; lines.scopes.len()];
             for span in &lines.spans {
-                *bytes[lines.place(span).scope as usize].get_or_insert(0) +=
+                *bytes[lines.place(span).scope.index()].get_or_insert(0) +=
                     span.addresses.end - span.addresses.start;
             }
             sizes.add(&lines.scopes, bytes, site_of);
@@ -47,8 +48,8 @@ impl Sizes {
         for host in probes.iter().flat_map(|probes| &probes.hosts) {
             let function = functions.part_at(host.probes.address).map(|part| part.function);
             let mut bytes = vec![None; host.scopes.len()];
-            for place in host.within(host.addresses()).map(|probe| host.place(probe)) {
-                bytes[place.scope as usize] = (Some(place.scope().root) == function).then_some(0);
+            for place in host.all().map(|probe| host.place(probe)) {
+                bytes[place.scope.index()] = (Some(place.scope().root) == function).then_some(0);
             }
             sizes.add(&host.scopes, bytes, |site| site);
         }
@@ -61,7 +62,7 @@ impl Sizes {
         bytes: Vec<Option<u64>>,
         site_of: impl Fn(Location) -> Location,
     ) {
-        for (scope, bytes) in (0..).zip(bytes) {
+        for (scope, bytes) in (0..).map(ScopeId).zip(bytes) {
             let Some(bytes) = bytes else { continue };
             let place = Place { scopes, scope, location: Location::default() };
             let entry = place.frames().fold(ContextId::ROOT, |inner, frame| {

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod contexts;
+mod missing;
 
 use std::path::PathBuf;
 
@@ -12,6 +13,7 @@ use sample_profile::Summary;
 use tool_cli::UsageError;
 
 use self::contexts::ContextArgs;
+use self::missing::MissingArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,7 +51,7 @@ pub(crate) struct Args {
     pub(crate) lookup: BinaryArgs,
 
     #[command(flatten)]
-    pub(crate) profile: ProfileArgs,
+    profile: ProfileArgs,
 
     #[command(flatten)]
     contexts: ContextArgs,
@@ -90,6 +92,10 @@ pub(crate) struct InputArgs {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["input", "skip_symbolization"])]
     pub(crate) llvm_sample_profile: Option<PathBuf>,
 
+    /// That profile has flow-sensitive discriminators, though its format cannot say so
+    #[arg(long)]
+    pub(crate) profile_isfs: bool,
+
     /// Count only the samples of this process
     #[arg(long, value_name = "PID", allow_negative_numbers = true)]
     pub(crate) pid: Option<i32>,
@@ -125,10 +131,10 @@ pub(crate) struct BinaryArgs {
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Profile", about = None, long_about = None)]
-pub(crate) struct ProfileArgs {
+struct ProfileArgs {
     /// Store the names of all functions, so that the compiler tells cold ones from new ones
     #[arg(long)]
-    pub(crate) populate_profile_symbol_list: bool,
+    populate_profile_symbol_list: bool,
 
     /// Give every function a record, not only those that ran
     #[arg(long)]
@@ -204,26 +210,6 @@ pub(crate) struct ReportArgs {
     pub(crate) profile_density_cutoff_hot: u32,
 }
 
-/// Options of llvm-profgen that are refused, or that do nothing without one that is.
-#[derive(Debug, clap::Args)]
-#[command(about = None, long_about = None)]
-struct MissingArgs {
-    #[arg(long, hide = true)]
-    show_disassembly_only: bool,
-    #[arg(long, hide = true)]
-    disassemble_functions: Option<String>,
-    #[arg(long, hide = true)]
-    show_pseudo_probe: bool,
-    #[arg(long, hide = true)]
-    show_mmap_events: bool,
-    #[arg(long, hide = true)]
-    data_access_perftrace: Option<PathBuf>,
-    #[arg(long, hide = true)]
-    show_source_locations: bool,
-    #[arg(long, hide = true)]
-    show_canonical_fname: bool,
-}
-
 /// Lets a switch that takes a value stand alone, as LLVM's do.
 fn allow_switching_off(arg: Arg) -> Arg {
     if arg.get_value_names().is_none_or(|names| names != ["BOOL"]) {
@@ -237,28 +223,17 @@ fn cutoff() -> clap::builder::RangedI64ValueParser<u32> {
     value_parser!(u32).range(..=i64::from(Summary::COLD_CUTOFF))
 }
 
+impl InputArgs {
+    /// Both kinds of recording, which are told apart by their content.
+    pub(crate) fn recordings(&self) -> Vec<PathBuf> {
+        [&self.perfdata[..], &self.perfscript].concat()
+    }
+}
+
 impl Args {
     /// Refuses what is not built, and a run without input.
     pub(crate) fn check(&self) -> Result<(), UsageError> {
-        let missing = &self.missing;
-        let refused = [
-            (
-                missing.show_disassembly_only,
-                "--show-disassembly-only",
-                "; llvm-objdump -d -l disassembles",
-            ),
-            (
-                missing.disassemble_functions.is_some(),
-                "--disassemble-functions",
-                "; llvm-objdump -d -l disassembles",
-            ),
-            (missing.show_pseudo_probe, "--show-pseudo-probe", "; probe-dump prints probes"),
-            (missing.show_mmap_events, "--show-mmap-events", "; --dump-samples prints mappings"),
-            (missing.data_access_perftrace.is_some(), "--data-access-perftrace", ""),
-        ];
-        if let Some((_, option, remedy)) = refused.into_iter().find(|&(is_given, ..)| is_given) {
-            return Err(UsageError(format!("{option} is not implemented{remedy}")));
-        }
+        self.missing.check()?;
         let InputArgs { perfdata, perfscript, fdata, unsymbolized_profile, .. } = &self.inputs;
         let paths = [perfdata, perfscript, fdata, unsymbolized_profile].into_iter().flatten();
         let paths = paths.chain(&self.inputs.llvm_sample_profile);
@@ -294,6 +269,7 @@ impl Args {
             totals_from_lines: profile.update_total_samples,
             trim_cold: profile.trim_cold_profile,
             mark_pre_inlined: profile.mark_all_context_preinlined,
+            list_symbols: profile.populate_profile_symbol_list,
             hot: threshold(profile.profile_summary_hot_count, profile.profile_summary_cutoff_hot),
             cold: threshold(
                 profile.profile_summary_cold_count,
