@@ -272,7 +272,7 @@ impl<'a, S: Sink + 'a> Parser for Reader<'a, S> {
 /// Moves `sample` to the target's addresses. `None` if no branch touches the target.
 #[inline]
 fn translate<'a>(sample: &'a mut RawSample, spaces: &Spaces) -> Option<Sample<'a>> {
-    let view = spaces.view(sample.pid);
+    let mut view = spaces.view(sample.pid);
     sample.branches.retain_mut(|branch| {
         *branch = Branch { from: view.translate(branch.from), to: view.translate(branch.to) };
         *branch != Branch { from: EXTERNAL, to: EXTERNAL }

@@ -11,7 +11,7 @@ use crate::event::Pid;
 use crate::target::{Placement, Target};
 
 /// A stretch of run-time addresses that shows the target's code.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Window {
     start: u64,
     end: u64,
@@ -22,6 +22,11 @@ pub(crate) struct Window {
 impl Window {
     pub(crate) fn new(start: u64, len: u64, linked_start: u64) -> Window {
         Window { start, end: start.saturating_add(len), bias: start.wrapping_sub(linked_start) }
+    }
+
+    #[inline]
+    fn contains(&self, address: u64) -> bool {
+        (self.start..self.end).contains(&address)
     }
 }
 
@@ -35,31 +40,38 @@ pub(crate) enum Change {
     Exec(Pid),
 }
 
-/// Windows that do not overlap, by address.
+/// Windows that do not overlap, by their start. Each of very many processes may add one.
 #[derive(Clone, Debug, Default)]
-struct Windows(Vec<Window>);
+struct Windows(BTreeMap<u64, Window>);
 
 impl Windows {
     fn insert(&mut self, window: Window) {
-        let place = self.remove(window.start..window.end);
-        self.0.insert(place, window);
+        if window.start < window.end {
+            self.remove(window.start..window.end);
+            self.0.insert(window.start, window);
+        }
     }
 
-    /// Clears `range`, and returns its place in the list.
-    fn remove(&mut self, range: Range<u64>) -> usize {
-        let first = self.0.partition_point(|window| window.end <= range.start);
-        let overlapped = self.overlapping(&range);
-        let before = overlapped.first().filter(|window| window.start < range.start);
-        let after = overlapped.last().filter(|window| window.end > range.end);
-        let before = before.map(|&window| Window { end: range.start, ..window });
-        let after = after.map(|&window| Window { start: range.end, ..window });
-        self.0.splice(first..first + overlapped.len(), before.into_iter().chain(after));
-        first + usize::from(before.is_some())
+    /// Clears `range`, and returns the parts of it that were in windows.
+    fn remove(&mut self, range: Range<u64>) -> Vec<Range<u64>> {
+        let mut cleared = Vec::new();
+        while !range.is_empty()
+            && let Some((_, &window)) = self.0.range(..range.end).next_back()
+            && window.end > range.start
+        {
+            self.0.remove(&window.start);
+            let rests =
+                [Window { end: range.start, ..window }, Window { start: range.end, ..window }];
+            self.0
+                .extend(rests.into_iter().filter(|it| it.start < it.end).map(|it| (it.start, it)));
+            cleared.push(window.start.max(range.start)..window.end.min(range.end));
+        }
+        cleared
     }
 
-    fn overlapping(&self, range: &Range<u64>) -> &[Window] {
-        let from_start = &self.0[self.0.partition_point(|window| window.end <= range.start)..];
-        &from_start[..from_start.partition_point(|window| window.start < range.end)]
+    fn at(&self, address: u64) -> Option<Window> {
+        let (_, &window) = self.0.range(..=address).next_back()?;
+        window.contains(address).then_some(window)
     }
 }
 
@@ -127,10 +139,9 @@ impl Spaces {
             Change::MapOther { pid, range, is_anonymous } => {
                 let process = self.processes.entry(*pid).or_default();
                 if !is_anonymous {
-                    for lost in process.target.overlapping(range) {
-                        self.anywhere.remove(lost.start.max(range.start)..lost.end.min(range.end));
+                    for lost in process.target.remove(range.clone()) {
+                        self.anywhere.remove(lost);
                     }
-                    process.target.remove(range.clone());
                 }
                 if process.target.0.is_empty() {
                     Arc::make_mut(&mut process.other).insert(range.clone());
@@ -154,44 +165,40 @@ impl Spaces {
     /// A process that was not seen to map the target may still have it from a fork that the
     /// recording does not show. It gets the mappings of the others, except where it has its own.
     pub(crate) fn view(&self, pid: Option<Pid>) -> View<'_> {
-        match pid.filter(|_| !self.is_kernel).and_then(|pid| self.processes.get(&pid)) {
-            None => View { windows: &self.anywhere.0, hidden: None },
-            Some(own) if own.target.0.is_empty() => {
-                View { windows: &self.anywhere.0, hidden: Some(&own.other) }
-            }
-            Some(own) => View { windows: &own.target.0, hidden: None },
-        }
+        let own = pid.filter(|_| !self.is_kernel).and_then(|pid| self.processes.get(&pid));
+        let (windows, hidden) = match own {
+            None => (&self.anywhere, None),
+            Some(own) if own.target.0.is_empty() => (&self.anywhere, Some(&*own.other)),
+            Some(own) => (&own.target, None),
+        };
+        View { windows, hidden, recent: windows.0.values().next().copied().unwrap_or_default() }
     }
 }
 
 /// One process's address space.
-#[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
-    windows: &'a [Window],
+    windows: &'a Windows,
     hidden: Option<&'a Runs>,
+    /// The window of the last address, which mostly holds the next one too.
+    recent: Window,
 }
 
 impl View<'_> {
     /// The link-time address in the target, or [`EXTERNAL`].
     #[inline]
-    pub(crate) fn translate(&self, address: u64) -> u64 {
-        match find(self.windows, address) {
-            Some(window) if self.hidden.is_none_or(|hidden| !hidden.contains(address)) => {
-                address.wrapping_sub(window.bias)
+    pub(crate) fn translate(&mut self, address: u64) -> u64 {
+        if !self.recent.contains(address) {
+            let has_others = self.windows.0.len() > 1;
+            match has_others.then(|| self.windows.at(address)).flatten() {
+                Some(window) => self.recent = window,
+                None => return EXTERNAL,
             }
-            _ => EXTERNAL,
         }
+        if self.hidden.is_some_and(|hidden| hidden.contains(address)) {
+            return EXTERNAL;
+        }
+        address.wrapping_sub(self.recent.bias)
     }
-}
-
-#[inline]
-fn find(windows: &[Window], address: u64) -> Option<&Window> {
-    let candidate = match windows {
-        [] => return None,
-        [only] => only,
-        _ => windows.get(windows.partition_point(|window| window.end <= address))?,
-    };
-    (candidate.start..candidate.end).contains(&address).then_some(candidate)
 }
 
 #[cfg(test)]
@@ -225,9 +232,13 @@ mod tests {
         for (start, len) in [(10, 30), (50, 10), (20, 5), (35, 20), (0, 10)] {
             windows.insert(Window::new(start, len, 0));
         }
-        let found: Vec<_> = windows.0.iter().map(|w| (w.start, w.end, w.bias)).collect();
+        let found: Vec<_> = windows.0.values().map(|w| (w.start, w.end, w.bias)).collect();
         let expected =
             [(0, 10, 0), (10, 20, 10), (20, 25, 20), (25, 35, 10), (35, 55, 35), (55, 60, 50)];
         assert_eq!(found, expected);
+        assert_eq!(windows.remove(22..22), []);
+        assert_eq!(windows.remove(22..30), [25..30, 22..25]);
+        let biases = [21, 22, 29, 30, 60].map(|address| windows.at(address).map(|it| it.bias));
+        assert_eq!(biases, [Some(20), None, None, Some(10), None]);
     }
 }

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use profile_core::names::{Interner, NameId};
+use profile_core::names::NameId;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use symbolize::{Source, Symbolizer};
@@ -76,7 +76,6 @@ impl Functions {
             *range_counts.entry(*function).or_insert(0) += ranges.len();
         }
         let (mut parts, mut all_lines) = (Vec::new(), Vec::new());
-        let mut names = program.names.interner();
         for Found { function, ranges, lines } in found {
             let name = program.names.name(function);
             let index = lines.is_some().then_some(all_lines.len() as u32);
@@ -85,7 +84,7 @@ impl Functions {
                 let is_only_range = range_counts[&function] == 1;
                 let is_entry = (program.symbols_within(addresses.clone()))
                     .any(|symbol| is_only_range || canonical(symbol.name) == name);
-                let callee = is_entry.then(|| names.intern(canonical(name)));
+                let callee = is_entry.then(|| program.names.intern(canonical(name)));
                 parts.push(Part { addresses, function, callee, lines: index });
             }
         }
@@ -195,14 +194,13 @@ fn find(program: &Program<'_>, sorted: &[u64], detail: Detail) -> Result<Vec<Fou
         }
         (None, _) => {}
     }
-    let mut names = program.names.interner();
     let mut found = Vec::new();
     if program.takes_functions_from_symbols {
         for symbol in symbolize::symbols_outside(&described, &program.symbols) {
             let range = symbol.address..symbol.address.saturating_add(symbol.size);
             if holds(&range, sorted) {
                 found.push(Found {
-                    function: names.intern(symbol.name),
+                    function: program.names.intern(symbol.name),
                     ranges: vec![range],
                     lines: None,
                 });
@@ -212,7 +210,7 @@ fn find(program: &Program<'_>, sorted: &[u64], detail: Detail) -> Result<Vec<Fou
     if let Some(symbolizer) = &program.symbolizer {
         let mut lines = lines.into_iter();
         found.extend(described.into_iter().map(|function| Found {
-            function: names.intern(symbolizer.name(function.name)),
+            function: program.names.intern(symbolizer.name(function.name)),
             ranges: function.ranges,
             lines: lines.next(),
         }));
@@ -221,17 +219,15 @@ fn find(program: &Program<'_>, sorted: &[u64], detail: Detail) -> Result<Vec<Fou
 }
 
 fn convert(program: &Program<'_>, symbolizer: &Symbolizer<'_>, sources: Vec<Source>) -> Vec<Lines> {
-    type Known = FxHashMap<NameId, Option<NameId>>;
-    let convert = |(names, known): &mut (Interner<'_>, Known), source| {
-        let mut intern = |id| match symbolizer.name(id) {
+    let convert = |known: &mut FxHashMap<NameId, Option<NameId>>, source| {
+        let intern = |id| match symbolizer.name(id) {
             [] => None,
-            name => Some(names.intern(canonical(name))),
+            name => Some(program.names.intern(canonical(name))),
         };
         Lines::new(source, |id| *known.entry(id).or_insert_with(|| intern(id)))
     };
     let batch = sources.len().div_ceil(4 * rayon::current_num_threads());
-    let start = || (program.names.interner(), Known::default());
-    sources.into_par_iter().with_min_len(batch).map_init(start, convert).collect()
+    sources.into_par_iter().with_min_len(batch).map_init(FxHashMap::default, convert).collect()
 }
 
 #[cfg(test)]

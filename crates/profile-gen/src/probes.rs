@@ -58,12 +58,10 @@ impl<'a> ProbeMap<'a> {
         let (descriptors, roots) =
             rayon::join(|| sections.used_by(probes), || roots(program, functions));
         let descriptors = descriptors?;
-        let known: Vec<_> = descriptors.iter().collect();
-        let named: Vec<_> = (known.par_iter())
-            .map_init(|| program.names.interner(), |names, it| (it, names.intern(it.name)))
-            .collect();
-        let names = named.iter().map(|&(it, name)| (it.guid, name)).collect();
-        let checksums = named.iter().map(|&(it, name)| (name, it.checksum)).collect();
+        let ids = program.names.intern_all(&Vec::from_iter(descriptors.iter().map(|it| it.name)));
+        let named = || descriptors.iter().zip(ids.iter().copied());
+        let names = named().map(|(it, name)| (it.guid, name)).collect();
+        let checksums = named().map(|(it, name)| (name, it.checksum)).collect();
         let hosts: Vec<_> = probes.functions().collect();
         let hosts = hosts.into_par_iter().map(|host| Host::new(host, &names, &roots)).collect();
         let map = ProbeMap { hosts, checksums };
@@ -80,14 +78,13 @@ impl<'a> ProbeMap<'a> {
             symbol_names(program, part.addresses.clone()).any(|other| other != name)
         });
         let disputed: FxHashSet<_> = disputed.map(|part| part.function).collect();
-        let mut names = program.names.interner();
         for part in functions.parts_mut() {
             if part.callee.is_some()
                 && disputed.contains(&part.function)
                 && let Some((host, probe)) = self.within(part.addresses.clone()).next()
             {
                 let name = program.names.name(host.place(probe).scope().root);
-                part.callee = Some(names.intern(canonical(name)));
+                part.callee = Some(program.names.intern(canonical(name)));
             }
         }
     }

@@ -4,7 +4,7 @@
 //! which may refer to a declaration in a class, and each may be in another unit or file.
 
 use gimli::{AttributeValue, Unit, UnitOffset, constants};
-use profile_core::names::{Interner, NameId};
+use profile_core::names::{NameId, NameTable};
 use rustc_hash::FxHashMap;
 
 use crate::Reader;
@@ -24,7 +24,7 @@ pub(crate) struct Origin {
 pub(crate) struct Origins<'a, 'data> {
     units: &'a Units<'data>,
     unit: &'a Unit<Reader<'data>>,
-    names: Interner<'a>,
+    names: &'a NameTable,
     /// By unit and entry, since one function is inlined many times.
     known: FxHashMap<(usize, UnitOffset), Origin>,
 }
@@ -41,7 +41,7 @@ impl<'a, 'data> Origins<'a, 'data> {
     pub(crate) fn new(
         units: &'a Units<'data>,
         unit: &'a Unit<Reader<'data>>,
-        names: Interner<'a>,
+        names: &'a NameTable,
     ) -> Self {
         Origins { units, unit, names, known: FxHashMap::default() }
     }

@@ -102,7 +102,7 @@ impl<'data> Symbolizer<'data> {
     }
 
     fn find(&self, unit: OpenUnit<'_, '_>, addresses: Option<&[u64]>) -> gimli::Result<Vec<Found>> {
-        let mut origins = Origins::new(unit.units, unit.entries, self.names.interner());
+        let mut origins = Origins::new(unit.units, unit.entries, &self.names);
         let mut found = Vec::new();
         for subprogram in entries::subprograms(unit.as_ref(), &self.code)? {
             let holds =
@@ -127,7 +127,7 @@ impl<'data> Symbolizer<'data> {
             _ => Lines::default(),
         };
         let read_batch = |batch: &[Found]| {
-            let mut origins = Origins::new(unit.units, unit.entries, self.names.interner());
+            let mut origins = Origins::new(unit.units, unit.entries, &self.names);
             let read = |(subprogram, origin): &Found| {
                 source::read(unit.as_ref(), subprogram, *origin, &mut origins, &lines)
             };

@@ -84,17 +84,16 @@ pub(crate) fn from_profile(
     program: &Program<'_>,
     profile: &Profile,
 ) -> Result<(Records, Checksums), Error> {
-    let mut interner = program.names.interner();
-    let names = profile.names().iter().map(|name| Some(interner.intern(name.text()?)));
+    let names = profile.names().iter().map(|name| Some(program.names.intern(name.text()?)));
     let names: Vec<NameId> = names.collect::<Option<_>>().ok_or(Error::HashedNames)?;
     let (mut records, mut checksums) = (GrowingRecords::default(), Checksums::default());
     for function in profile.functions() {
+        if function.has_vtables() {
+            return Err(Error::Vtables);
+        }
         let own = |frame: &Frame| Frame { name: names[frame.name.index()], ..*frame };
         let mut frames: Vec<_> = function.callers().iter().map(own).collect();
         for instance in function.instances() {
-            if !instance.vtables().is_empty() {
-                return Err(Error::Vtables);
-            }
             let (node, name) = (instance.node, names[instance.node.name.index()]);
             frames.truncate(function.callers().len() + node.depth());
             if let Some(caller) = frames.last_mut().filter(|_| node.depth() > 0) {

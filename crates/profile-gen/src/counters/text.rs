@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use bstr::ByteSlice;
 use perf_input::unsymbolized::{self, SyntaxError};
 use profile_core::digits::{self, push_decimal, push_hex};
-use profile_core::names::Interner;
+use profile_core::names::NameTable;
 use profile_core::{Located, text};
 use rayon::prelude::*;
 use sample_profile::{Frame, Location, MAX_DEPTH};
@@ -34,7 +34,7 @@ impl Counters {
         text: &[u8],
         base: u64,
     ) -> Result<Counters, Located<TextError>> {
-        let (mut counters, mut names) = (Counters::default(), program.names.interner());
+        let mut counters = Counters::default();
         for block in unsymbolized::blocks(text, base) {
             let unsymbolized::Block { line, context, counts } = block.map_err(Located::convert)?;
             counters.has_contexts |= context.is_some();
@@ -47,7 +47,7 @@ impl Counters {
             if let Some(calls) = fields().map(call).collect::<Option<Vec<_>>>() {
                 let context = counters.by_calls.insert(&calls);
                 counters.by_calls[context].append(counts);
-            } else if let Some(frames) = parse_frames(fields().collect(), &mut names) {
+            } else if let Some(frames) = parse_frames(fields().collect(), &program.names) {
                 let trie = counters.by_frames.get_or_insert_default();
                 // No reader would take a deeper context.
                 let context = trie.insert(&frames[frames.len().saturating_sub(MAX_DEPTH)..]);
@@ -133,7 +133,7 @@ fn spell_frames(program: &Program<'_>, trie: &Trie<Inlined>, context: ContextId)
 }
 
 /// `NAME:LINE[.DISCRIMINATOR]` for each caller, then the name of the leaf.
-fn parse_frames(fields: Vec<&[u8]>, names: &mut Interner<'_>) -> Option<Vec<Frame>> {
+fn parse_frames(fields: Vec<&[u8]>, names: &NameTable) -> Option<Vec<Frame>> {
     let number = |text| match digits::decimal(text)? {
         (number, []) => u32::try_from(number).ok(),
         _ => None,

@@ -214,7 +214,7 @@ impl Function {
     }
 
     /// Whether it has vtable counts, at any depth.
-    pub(crate) fn has_vtables(&self) -> bool {
+    pub fn has_vtables(&self) -> bool {
         self.targets.iter().any(|target| target.is_vtable)
     }
 

@@ -62,6 +62,13 @@ fn a_profile_must_be_the_binarys_where_that_gives_sizes_or_symbols() {
 }
 
 #[test]
+fn the_pre_inliner_refuses_to_drop_vtable_counts() {
+    let script = r"printf '[main]:5:1\n 1: 5\n 1: vtables _ZTV1A:5\n' |
+        profgen --binary=lines --llvm-sample-profile=- -o out";
+    sandbox().run(script).fails(1, &["vtable counts"]);
+}
+
+#[test]
 fn a_text_profile_can_be_marked_flow_sensitive() {
     let sandbox = sandbox();
     let script = "profgen --binary=lines --llvm-sample-profile=lines.flat --profile-isfs -o ours
