@@ -55,24 +55,32 @@ impl Function {
         if self.entries.is_empty() {
             self.entries.reserve_exact(run.len());
         }
-        let mut expected = self.entries.iter_mut();
+        let (mut next, mut before_jump) = (0, 0);
         for entry in run {
-            let total = match expected.next() {
-                Some(total) if total.key == entry.key => total,
-                _ => {
-                    let place = self.place_of(entry.key);
-                    let (known, later) = self.entries.split_at_mut(place + 1);
-                    expected = later.iter_mut();
-                    &mut known[place]
-                }
-            };
+            if self.entries.get(next).is_none_or(|total| total.key != entry.key) {
+                next = self.search(&entry.key, next, &mut before_jump);
+            }
+            let total = &mut self.entries[next];
             adder.add(&mut total.mispredicts, entry.mispredicts);
             adder.add(&mut total.count, entry.count);
+            next += 1;
         }
     }
 
-    /// Adds the key if it is new.
+    /// The place of a key that is not at `next`. Mostly this run lacks a few records, or comes back
+    /// from some that the first run lacked, which are at the end.
     #[inline(never)]
+    fn search(&mut self, key: &Key, next: usize, before_jump: &mut usize) -> usize {
+        let near = |start: usize| {
+            let mut window = self.entries[start..].iter().take(8);
+            window.position(|entry| entry.key == *key).map(|skipped| start + skipped)
+        };
+        near(next)
+            .or_else(|| near(std::mem::replace(before_jump, next)))
+            .unwrap_or_else(|| self.place_of(*key))
+    }
+
+    /// Adds the key if it is new.
     fn place_of(&mut self, key: Key) -> usize {
         let Function { entries, places } = self;
         let found = if entries.len() <= FEW {

@@ -7,7 +7,7 @@ use bolt_profile::yaml::{Descriptor, Document, FunctionId, Header, Remarks};
 use parking_lot::Mutex;
 use profile_core::InputId;
 use profile_core::count::{Adder, UNWEIGHTED, Weight};
-use profile_core::names::{Interner, NameId, NameTable};
+use profile_core::names::{NameId, NameTable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tables;
@@ -46,7 +46,7 @@ pub(super) enum Callee<'a> {
 }
 
 impl<'a> Callee<'a> {
-    fn intern(self, names: &mut Interner<'_, Mutex<Entry>>) -> NameId {
+    fn intern(self, names: &NameTable<Mutex<Entry>>) -> NameId {
         names.intern(&match self {
             Callee::Named(name) => [b"n", name].concat(),
             Callee::Unlisted(id) => [&b"#"[..], &id.0.to_le_bytes()].concat(),
@@ -68,17 +68,17 @@ impl Totals {
         weight: Weight,
         Document { profile, remarks }: Document,
     ) {
-        let mut names = self.functions.interner();
+        let names = &self.functions;
         let own_names: Vec<_> = profile
             .functions
             .iter()
-            .map(|function| Callee::Named(&function.name).intern(&mut names))
+            .map(|function| Callee::Named(&function.name).intern(names))
             .collect();
         let mut callees = FxHashMap::with_capacity_and_hasher(own_names.len(), Default::default());
         for (function, &name) in profile.functions.iter().zip(&own_names) {
             let is_ambiguous = callees.insert(function.id, name).is_some_and(|other| other != name);
             if is_ambiguous || function.id == FunctionId::UNKNOWN {
-                callees.insert(function.id, Callee::Unlisted(function.id).intern(&mut names));
+                callees.insert(function.id, Callee::Unlisted(function.id).intern(names));
             }
         }
 
@@ -87,7 +87,7 @@ impl Totals {
             for call in &mut function.calls {
                 let callee = callees
                     .entry(call.callee)
-                    .or_insert_with(|| Callee::Unlisted(call.callee).intern(&mut names));
+                    .or_insert_with(|| Callee::Unlisted(call.callee).intern(names));
                 call.callee = FunctionId(callee.0);
             }
             tree.clear();

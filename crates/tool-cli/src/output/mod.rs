@@ -1,9 +1,10 @@
 //! Where the result goes. A file is replaced only by a complete result.
 
+mod blocks;
 mod signals;
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, bail};
 use tempfile::NamedTempFile;
 
+use self::blocks::BlockWriter;
 use self::signals::RemoveOnSignal;
 use crate::{UsageError, display_path};
 
@@ -129,7 +131,7 @@ impl Output {
         write: impl FnOnce(&mut Writer<'_>) -> io::Result<()>,
     ) -> anyhow::Result<Staged> {
         let fill = |file: &File| {
-            let mut out = BufWriter::with_capacity(64 << 10, file);
+            let mut out = BlockWriter::new(file);
             write(&mut out)?;
             out.flush()
         };
