@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use profile_core::text::Printable;
+use rayon::prelude::*;
 
 /// What functions are ranked by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +37,7 @@ impl<'a> Ranking<'a> {
         functions: impl Iterator<Item = (Cow<'a, [u8]>, u64)>,
     ) -> Self {
         let mut functions: Vec<_> = functions.collect();
-        functions.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        functions.par_sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         Ranking { title, functions }
     }
 

@@ -261,7 +261,6 @@ mod tests {
         for spelling in spellings {
             interner.intern(Name::parse(spelling.as_bytes()));
         }
-        drop(interner);
         let (names, ids) = Names::sort(table);
         (names.iter().map(|name| name.to_string()).collect(), ids.iter().map(|id| id.0).collect())
     }

@@ -7,18 +7,18 @@
 //! ```
 //! use std::process::ExitCode;
 //!
-//! use tool_cli::Output;
+//! use tool_cli::OutputArgs;
 //!
 //! #[derive(clap::Parser)]
 //! #[command(name = "greet")]
 //! struct Args {
-//!     #[arg(short, long)]
-//!     output: Option<std::path::PathBuf>,
+//!     #[command(flatten)]
+//!     output: OutputArgs,
 //! }
 //!
 //! fn main() -> ExitCode {
 //!     tool_cli::run(|args: Args| {
-//!         Output::new(args.output.as_deref())?.write(|out| out.write_all(b"hello\n"))?;
+//!         args.output.open()?.write(|out| out.write_all(b"hello\n"))?;
 //!         Ok(ExitCode::SUCCESS)
 //!     })
 //! }
@@ -41,11 +41,11 @@ use crate::args::{CommonArgs, Request};
 #[cfg(feature = "demangle")]
 pub use crate::demangle::demangle;
 #[cfg(feature = "elf")]
-pub use crate::input::Binary;
-#[cfg(feature = "dwarf")]
-pub use crate::input::DebugFiles;
+pub use crate::input::{Binary, BinaryArgs};
 pub use crate::input::{Contents, InputArgs, InputList, Source, wrong_kind};
-pub use crate::output::{Output, Staged, Writer};
+#[cfg(feature = "dwarf")]
+pub use crate::input::{DebugFiles, DwarfArgs};
+pub use crate::output::{Output, OutputArgs, Staged, Writer};
 use crate::report::display_path;
 pub use crate::report::{UsageError, note, warn};
 

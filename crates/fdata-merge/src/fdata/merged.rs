@@ -1,9 +1,9 @@
 //! The result of a merge, in the order in which it is written.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
-use bolt_profile::fdata::{Header, Location, Record, unescape};
+use bolt_profile::fdata::{Header, Location, NameKind, Record, unescape};
+use profile_core::count::bump;
 use profile_core::names::NameId;
 use profile_core::prefetch_one;
 use rayon::prelude::*;
@@ -109,29 +109,29 @@ impl Merged {
 
     /// The functions by `measure`; in a `no_lbr` profile, by their samples.
     pub fn ranking(&self, measure: Measure) -> Ranking<'_> {
-        let mut counts = HashMap::<&[u8], u64, rustc_hash::FxBuildHasher>::default();
-        let mut add = |at: Location<'_>, name, count| {
-            if at.is_symbol() {
-                let total = counts.entry(name).or_default();
-                *total = total.saturating_add(count);
+        let mut counts = vec![None; self.functions.len()];
+        let mut add = |kind, place: usize, count| {
+            if kind != NameKind::NotSymbol {
+                bump(counts[place].get_or_insert(0), count);
             }
         };
-        for record in self.records() {
-            match record {
-                Record::Branch { from, to, count, .. } => {
-                    let is_counted = match measure {
-                        Measure::Executions => to.offset == 0,
-                        Measure::Branches => to.offset != 0 && to.name == from.name,
-                    };
-                    add(from, from.name, 0);
-                    add(to, to.name, if is_counted { count } else { 0 });
-                }
-                Record::Sample { at, count } => add(at, at.name, count),
-                Record::Memory { .. } => {}
+        for (place, function) in self.functions.iter().enumerate() {
+            for &Entry { key, count, .. } in &function.entries[..function.code_len] {
+                let is_counted = match measure {
+                    _ if self.header.mode.no_lbr => true,
+                    Measure::Executions => key.to_offset == 0,
+                    Measure::Branches => key.to_offset != 0 && key.to_name.index() == place,
+                };
+                add(key.kind, place, 0);
+                add(key.to_kind, key.to_name.index(), if is_counted { count } else { 0 });
             }
         }
         let title = if self.header.mode.no_lbr { "sample count" } else { measure.title() };
-        Ranking::new(title, counts.into_iter().map(|(name, count)| (unescape(name), count)))
+        let functions = self.functions.iter().zip(counts);
+        Ranking::new(
+            title,
+            functions.filter_map(|(function, count)| Some((unescape(&function.name), count?))),
+        )
     }
 
     fn runs(&self) -> impl Iterator<Item = Run<'_>> {

@@ -12,6 +12,15 @@ use super::{Contents, Source, wrong_kind};
 /// Where distributions install debug files.
 const DEBUG_ROOT: &str = "/usr/lib/debug";
 
+/// The option that goes with a [`Binary`].
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None)]
+pub struct BinaryArgs {
+    /// Take what a stripped binary lacks from FILE [default: found by build id or .gnu_debuglink]
+    #[arg(long, value_name = "FILE")]
+    pub debug_binary: Option<PathBuf>,
+}
+
 /// An ELF file in memory, with its debug file if it has one.
 pub struct Binary {
     main: ElfFile,

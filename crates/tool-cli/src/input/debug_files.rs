@@ -11,6 +11,15 @@ use symbolize::{File, Files};
 use super::binary::{Binary, ElfFile, path_by_build_id};
 use crate::display_path;
 
+/// The option that goes with [`DebugFiles`].
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None)]
+pub struct DwarfArgs {
+    /// Take split DWARF from FILE [default: BINARY.dwp, else the .dwo files]
+    #[arg(long, value_name = "FILE")]
+    pub dwp: Option<PathBuf>,
+}
+
 /// Finds split DWARF, and what `dwz` moved out, for a [`symbolize::Symbolizer`].
 pub struct DebugFiles<'binary> {
     binary: &'binary Binary,

@@ -14,9 +14,9 @@ use std::io;
 use profile_core::FileKind;
 
 #[cfg(feature = "elf")]
-pub use self::binary::Binary;
+pub use self::binary::{Binary, BinaryArgs};
 #[cfg(feature = "dwarf")]
-pub use self::debug_files::DebugFiles;
+pub use self::debug_files::{DebugFiles, DwarfArgs};
 pub use self::list::{InputArgs, InputList};
 pub use self::source::{Contents, Source};
 

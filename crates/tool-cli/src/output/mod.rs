@@ -25,6 +25,22 @@ static TRACE: OnceLock<Output> = OnceLock::new();
 /// What a result is written to. It is buffered.
 pub type Writer<'a> = dyn Write + Send + 'a;
 
+/// The option that names the output.
+#[derive(clap::Args, Debug)]
+#[command(about = None, long_about = None)]
+pub struct OutputArgs {
+    /// Write to FILE instead of standard output; it may be one of the inputs
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl OutputArgs {
+    /// The output that was asked for; see [`Output::new`].
+    pub fn open(&self) -> anyhow::Result<Output> {
+        Output::new(self.output.as_deref())
+    }
+}
+
 /// The destination of a result. Nothing is touched until [`Output::write`].
 #[derive(Clone, Debug)]
 pub struct Output {

@@ -2,12 +2,11 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 use fdata_merge::Measure;
 use fdata_merge::yaml::OnConflict;
-use tool_cli::InputArgs;
+use tool_cli::{InputArgs, OutputArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,9 +26,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     pub(crate) inputs: InputArgs,
 
-    /// Write to FILE instead of standard output; it may be one of the inputs
-    #[arg(short, long, value_name = "FILE")]
-    pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) output: OutputArgs,
 
     /// Do not print merged YAML to standard output; fdata is printed all the same, as by LLVM
     #[arg(short)]

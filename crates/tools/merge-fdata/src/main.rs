@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use fdata_merge::{fdata, yaml};
-use tool_cli::{InputList, Output, warn};
+use tool_cli::{InputList, warn};
 
 use crate::args::Args;
 use crate::profiles::Profiles;
@@ -21,7 +21,7 @@ enum Merged {
 
 fn main() -> ExitCode {
     tool_cli::run(|mut args: Args| {
-        let output = Output::new(args.output.as_deref())?;
+        let output = args.output.open()?;
         let inputs = timing::phase("find inputs", || InputList::new(args.take_inputs(), &output))?;
         // Freeing a large result at exit would only keep the user waiting.
         let merged = ManuallyDrop::new(merge(&Profiles::new(&inputs)?, &args)?);
