@@ -1,66 +1,26 @@
 //! A LIST that is text.
 
-use std::io::{BufRead, BufReader, Read};
-
 use anyhow::{Context, Result, bail};
-use profile_core::stream::MAX_LINE_LEN;
-use profile_core::{Located, Position, text};
-use symlist::{SymbolList, Union};
-use tool_cli::{Contents, Source};
+use profile_core::text;
+use symlist::{ReadError, Union};
+use tool_cli::Source;
 
-/// A stream is held whole up to this size, which saves copying its names.
-const PIECE_LEN: u64 = 256 << 20;
-
-pub(crate) enum Text {
-    Whole(Contents),
-    /// The functions of a long stream, such as thousands of lists through `cat`.
-    Gathered(SymbolList<'static>),
-}
-
-impl Text {
-    pub(crate) fn open(source: Source, name: &str) -> Result<Text> {
-        if let Some(what) =
-            text::lines(source.head()).take(100).find_map(|(_, line)| not_a_name(line))
-        {
-            bail!("{name}: this is {what}, not one name a line; give the ELF file itself");
+/// Refuses a text that is something else than a list.
+pub(crate) fn check(source: &Source, name: &str) -> Result<()> {
+    match text::lines(source.head()).take(100).find_map(|(_, line)| not_a_name(line)) {
+        Some(what) => {
+            bail!("{name}: this is {what}, not one name a line; give the ELF file itself")
         }
-        if source.is_stream() {
-            return Text::of_stream(source, PIECE_LEN, name);
-        }
-        Ok(Text::Whole(source.into_contents().with_context(|| name.to_owned())?))
-    }
-
-    fn of_stream(stream: impl Read, piece_len: u64, name: &str) -> Result<Text> {
-        let (mut stream, mut piece) = (BufReader::new(stream), Vec::new());
-        let (mut union, mut lines_before) = (Union::default(), 0);
-        loop {
-            let is_last =
-                read_piece(&mut stream, piece_len, &mut piece).with_context(|| name.to_owned())?;
-            if is_last && lines_before == 0 {
-                return Ok(Text::Whole(piece.into()));
-            }
-            union.add(&SymbolList::from_text(&piece).map_err(|Located { position, error }| {
-                let (Position::Line(line) | Position::Offset(line)) = position;
-                Located::<symlist::Error>::at_line(lines_before + line, error)
-                    .in_input::<symlist::Error>(name)
-            })?);
-            if is_last {
-                return Ok(Text::Gathered(union.finish()));
-            }
-            lines_before += memchr::memchr_iter(b'\n', &piece).count() as u64;
-        }
+        None => Ok(()),
     }
 }
 
-/// Reads `len` bytes and the rest of their last line, and says whether the stream has ended.
-fn read_piece(stream: &mut impl BufRead, len: u64, piece: &mut Vec<u8>) -> std::io::Result<bool> {
-    piece.clear();
-    if (stream.take(len).read_to_end(piece)? as u64) < len {
-        return Ok(true);
+/// Adds the list in `source`, which is called `name`, to `union`.
+pub(crate) fn read(source: Source, name: &str, union: &mut Union) -> Result<()> {
+    match union.read_text(source) {
+        Err(ReadError::Line(error)) => Err(error.in_input::<symlist::Error>(name).into()),
+        other => other.with_context(|| name.to_owned()),
     }
-    // A line that is cut here is refused for its length.
-    stream.take(MAX_LINE_LEN as u64 + 1).read_until(b'\n', piece)?;
-    Ok(stream.fill_buf()?.is_empty())
 }
 
 /// What `line` comes from, if that is a file that people take for a list or for a library.
@@ -91,27 +51,6 @@ fn not_a_name(line: &[u8]) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_stream_gives_the_same_list_in_pieces_of_any_size() {
-        let text = b"main\n\nb\r\n0xdb956436e78dd5fa\n0x1\nb\n# c\nlast";
-        for piece_len in 1..=text.len() as u64 + 1 {
-            let list = match Text::of_stream(&text[..], piece_len, "pipe").unwrap() {
-                Text::Gathered(list) => list,
-                Text::Whole(whole) => {
-                    assert!(piece_len > 30);
-                    SymbolList::from_text(&whole).unwrap().into_owned()
-                }
-            };
-            assert_eq!(list.borrowed(), SymbolList::from_text(text).unwrap());
-        }
-    }
-
-    #[test]
-    fn an_error_in_a_later_piece_has_its_line() {
-        let error = Text::of_stream(&b"a\n\nb\nc\n0xg\nd\n"[..], 3, "pipe").err().unwrap();
-        assert!(format!("{error:#}").starts_with("pipe:5: '0xg'"), "{error:#}");
-    }
 
     #[test]
     fn tables_of_symbols_are_told_from_names_with_spaces() {

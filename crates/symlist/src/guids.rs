@@ -9,6 +9,35 @@ pub(crate) fn normalize(guids: &mut Vec<Guid>) {
     guids.dedup();
 }
 
+/// GUIDs that arrive in any order, in a few times the memory of the distinct ones.
+#[derive(Default)]
+pub(crate) struct GuidSet {
+    sorted: Vec<Guid>,
+    recent: Vec<Guid>,
+}
+
+impl GuidSet {
+    pub(crate) fn add(&mut self, guids: &[Guid]) {
+        if self.recent.len() > self.sorted.len().max(1 << 19) {
+            self.merge_recent();
+        }
+        self.recent.extend_from_slice(guids);
+    }
+
+    pub(crate) fn into_sorted(mut self) -> Vec<Guid> {
+        self.merge_recent();
+        self.sorted
+    }
+
+    fn merge_recent(&mut self) {
+        normalize(&mut self.recent);
+        self.sorted.append(&mut self.recent);
+        // The stable sort finds the two runs, and only merges them.
+        self.sorted.sort();
+        self.sorted.dedup();
+    }
+}
+
 /// Finds GUIDs in a sorted array. Hashes are spread evenly, so their top bits say where to look.
 pub(crate) struct GuidIndex<'a> {
     guids: &'a [Guid],

@@ -6,12 +6,12 @@
 //! - [`SymbolList`] is the set. It reads and writes text and the payload of a profile's section,
 //!   in either [`Form`].
 //! - [`Union`] adds up any number of lists in the memory of the result, and [`Batch`] a few
-//!   without a copy.
+//!   texts without a copy.
 //! - [`Md5Table`] searches an MD5 section in place, and [`eytzinger`] is its order.
 //!
-//! Lists reach ten million names and 800 MB, and most arrive sorted. So names stay in the bytes
-//! that they were read from, are sorted only if need be, and are hashed only where they meet a
-//! GUID. All work runs on the current rayon pool: hold no lock that another task of it may want.
+//! Lists reach ten million names and 800 MB, and most arrive sorted. So a section's names stay in
+//! its bytes, and names are sorted only if need be and get a GUID only where they meet one.
+//! All work runs on the current rayon pool: hold no lock that another task of it may want.
 //!
 //! ```
 //! use symlist::SymbolList;
@@ -23,20 +23,26 @@
 //! ```
 
 mod batch;
+mod chunk;
+mod distinct;
 pub mod eytzinger;
 mod guids;
 mod list;
 mod names;
+mod pile;
 mod section;
 mod sort;
+mod stream;
 mod text;
 mod union;
 
+use profile_core::Located;
 use profile_core::stream::MAX_LINE_LEN;
 
 pub use batch::Batch;
-pub use list::{Symbol, SymbolList};
+pub use list::SymbolList;
 pub use section::{Form, Md5Table, Section};
+pub use text::Symbol;
 pub use union::Union;
 
 /// What is wrong with a symbol list.
@@ -65,4 +71,15 @@ pub enum Error {
         "a tab inside a line; take the column of names with cut, or write a name's tab as \\x09"
     )]
     Columns,
+}
+
+/// Why a stream of text gave no list.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// The stream failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// A line is bad.
+    #[error(transparent)]
+    Line(#[from] Located<Error>),
 }

@@ -1,6 +1,5 @@
 //! The set of functions, and the operations on two sets.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use profile_core::Guid;
@@ -8,7 +7,8 @@ use profile_core::text::Printable;
 use rayon::prelude::*;
 
 use crate::guids::{self, GuidIndex};
-use crate::names::{Names, Pile};
+use crate::names::Names;
+use crate::pile::Pile;
 
 /// A set of functions. A name and its GUID are one function, which is kept under its name.
 ///
@@ -18,15 +18,6 @@ pub struct SymbolList<'data> {
     pub(crate) names: Names<'data>,
     /// Sorted, distinct, and of none of the names.
     pub(crate) guids: Vec<Guid>,
-}
-
-/// One function of a list.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Symbol<'a> {
-    /// A linkage name.
-    Name(Cow<'a, [u8]>),
-    /// A function whose name is not known.
-    Guid(Guid),
 }
 
 impl<'data> SymbolList<'data> {
@@ -45,26 +36,20 @@ impl<'data> SymbolList<'data> {
         names: impl IntoIterator<Item = impl AsRef<[u8]>>,
         guids: Vec<Guid>,
     ) -> Self {
-        let mut pile = Pile::default();
+        let mut pile = Pile { may_need_escaping: true, ..Pile::default() };
         names.into_iter().for_each(|name| pile.push_copy(name.as_ref()));
-        SymbolList::new(pile.sort(), guids)
+        SymbolList::new(Names::of(vec![pile]), guids)
     }
 
     pub(crate) fn new(names: Names<'data>, mut guids: Vec<Guid>) -> Self {
         guids::normalize(&mut guids);
-        let named = Matches::of(&names, &guids).guids;
-        retain(&mut guids, &named, false);
+        drop_named(&mut guids, &names);
         SymbolList { names, guids }
     }
 
     /// The same list, with a copy of the names that it holds.
     pub fn into_owned(self) -> SymbolList<'static> {
-        SymbolList { names: self.names.copy(), guids: self.guids }
-    }
-
-    /// The same list, which borrows its names from this one.
-    pub fn borrowed(&self) -> SymbolList<'_> {
-        SymbolList { names: self.names.borrowed(), guids: self.guids.clone() }
+        SymbolList { names: self.names.copy_where(|_| true), guids: self.guids }
     }
 
     /// How many functions there are.
@@ -96,16 +81,12 @@ impl<'data> SymbolList<'data> {
     }
 
     /// Gives their names to the GUIDs whose names are in `known`.
-    pub fn resolve(&mut self, known: &SymbolList<'_>) {
-        if !self.guids.is_empty() {
-            let matches = Matches::of(&known.names, &self.guids);
-            self.names.absorb(known.names.copy_where(|index| matches.names[index]));
-            retain(&mut self.guids, &matches.guids, false);
-        }
+    pub fn resolve(&mut self, mut known: SymbolList<'data>) {
+        known.names.retain(&drop_named(&mut self.guids, &known.names), true);
+        self.names.absorb(known.names);
     }
 
-    /// Adds the functions of `other`. No name is copied; for many lists, [`Union`](crate::Union)
-    /// takes less memory.
+    /// Adds the functions of `other`. For many lists, [`Union`](crate::Union) is quicker.
     pub fn unite(&mut self, other: SymbolList<'data>) {
         if other.is_empty() {
             return;
@@ -118,22 +99,21 @@ impl<'data> SymbolList<'data> {
 
     /// Keeps the functions that `other` has too, named if either list names them.
     pub fn intersect(&mut self, other: &SymbolList<'_>) {
-        self.resolve(other);
+        let is_ours = drop_named(&mut self.guids, &other.names);
+        self.names.absorb(other.names.copy_where(|index| is_ours[index]));
         self.retain_by_presence(other, true);
     }
 
     /// Drops the functions that `other` has.
     pub fn subtract(&mut self, other: &SymbolList<'_>) {
-        let named = Matches::of(&other.names, &self.guids).guids;
-        retain(&mut self.guids, &named, false);
+        drop_named(&mut self.guids, &other.names);
         self.retain_by_presence(other, false);
     }
 
     /// None of our GUIDs may be that of a name in `other`.
     fn retain_by_presence(&mut self, other: &SymbolList<'_>, keep: bool) {
         let mut present = self.names.found_in(&other.names);
-        let by_guid = Matches::of(&self.names, &other.guids).names;
-        present.iter_mut().zip(by_guid).for_each(|(present, by_guid)| *present |= by_guid);
+        matches(&self.names, &other.guids).for_each(|(name, _)| present[name] = true);
         self.names.retain(&present, keep);
 
         let mut theirs = other.guids.iter().peekable();
@@ -144,33 +124,25 @@ impl<'data> SymbolList<'data> {
     }
 }
 
-/// Which of some names and some sorted GUIDs have a partner among the others.
-struct Matches {
-    names: Vec<bool>,
-    guids: Vec<bool>,
-}
-
-impl Matches {
-    fn of(names: &Names<'_>, guids: &[Guid]) -> Matches {
-        let mut matches =
-            Matches { names: vec![false; names.len()], guids: vec![false; guids.len()] };
-        if names.len() > 0 && !guids.is_empty() {
-            let index = GuidIndex::new(guids);
-            let places: Vec<_> =
-                names.guids().par_iter().map(|&guid| index.position(guid)).collect();
-            for (matched, place) in matches.names.iter_mut().zip(places) {
-                if let Some(place) = place {
-                    (*matched, matches.guids[place]) = (true, true);
-                }
-            }
-        }
-        matches
+/// The index of each name that has one of the sorted `guids`, and the index of that.
+fn matches(names: &Names<'_>, guids: &[Guid]) -> impl Iterator<Item = (usize, usize)> + use<> {
+    let mut places = Vec::new();
+    if names.len() > 0 && !guids.is_empty() {
+        let index = GuidIndex::new(guids);
+        places = names.guids().par_iter().map(|&guid| index.position(guid)).collect();
     }
+    places.into_iter().enumerate().filter_map(|(name, guid)| Some((name, guid?)))
 }
 
-fn retain(guids: &mut Vec<Guid>, marks: &[bool], keep: bool) {
-    let mut marks = marks.iter();
-    guids.retain(|_| marks.next() == Some(&keep));
+/// Drops those of the sorted `guids` that belong to `names`, and says for each name if it had one.
+fn drop_named(guids: &mut Vec<Guid>, names: &Names<'_>) -> Vec<bool> {
+    let (mut had_guid, mut is_named) = (vec![false; names.len()], vec![false; guids.len()]);
+    for (name, guid) in matches(names, guids) {
+        (had_guid[name], is_named[guid]) = (true, true);
+    }
+    let mut is_named = is_named.into_iter();
+    guids.retain(|_| is_named.next() == Some(false));
+    had_guid
 }
 
 impl PartialEq<SymbolList<'_>> for SymbolList<'_> {

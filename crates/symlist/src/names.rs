@@ -1,196 +1,56 @@
-//! Sorted sets of names, kept as spans of the bytes that they were read from.
+//! Sorted sets of names.
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::mem;
 use std::ops::Range;
 
+use profile_core::Guid;
 use profile_core::text::needs_escaping;
-use profile_core::{Guid, prefetch};
 use rayon::prelude::*;
 
-use crate::sort::{Part, sort_distinct};
+use crate::pile::{Pile, Span};
+use crate::sort::sort_distinct;
 
 /// How many names a thread takes at a time.
 const BATCH: usize = 4096;
-
-/// Where a name lies in [`Blocks`].
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Span {
-    block: u32,
-    start: u32,
-    len: u32,
-}
-
-impl Span {
-    pub(crate) fn is_empty(self) -> bool {
-        self.len == 0
-    }
-
-    /// The same name, once `blocks` more have been put before its block.
-    #[inline]
-    pub(crate) fn after(self, blocks: usize) -> Span {
-        Span { block: blocks as u32 + self.block, ..self }
-    }
-}
-
-/// The bytes behind a set of names.
-#[derive(Clone, Default)]
-pub(crate) struct Blocks<'data>(Vec<Cow<'data, [u8]>>);
-
-impl Blocks<'_> {
-    #[inline]
-    pub(crate) fn name(&self, span: Span) -> &[u8] {
-        &self.0[span.block as usize][span.start as usize..][..span.len as usize]
-    }
-
-    /// The names of `spans`. Sorting scatters them over memory, so each is asked for early.
-    #[inline]
-    pub(crate) fn names(&self, spans: &[Span]) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
-        const LEAD: usize = 8;
-        spans.iter().enumerate().map(move |(index, &span)| {
-            if let Some(&later) = spans.get(index + LEAD) {
-                prefetch(self.name(later));
-            }
-            self.name(span)
-        })
-    }
-}
-
-/// Names in any order, with duplicates.
-#[derive(Clone, Default)]
-pub(crate) struct Pile<'data> {
-    blocks: Blocks<'data>,
-    spans: Vec<Span>,
-    /// False saves a look at every name before they are written as text.
-    may_need_escaping: bool,
-}
-
-impl<'data> Pile<'data> {
-    /// The size at which a block is full. Only a single name can make one much larger.
-    pub(crate) const BLOCK_LEN: usize = 1 << 20;
-
-    /// An empty pile whose names may be added by [`Pile::push_part`].
-    pub(crate) fn over(block: &'data [u8], may_need_escaping: bool) -> Self {
-        Pile { blocks: Blocks(vec![Cow::Borrowed(block)]), spans: Vec::new(), may_need_escaping }
-    }
-
-    /// Adds a name that is a part of the bytes given to [`Pile::over`].
-    #[inline]
-    pub(crate) fn push_part(&mut self, name: &'data [u8]) {
-        self.push_span(0, name.as_ptr().addr() - self.blocks.0[0].as_ptr().addr(), name.len());
-    }
-
-    /// Adds a copy of `name`.
-    #[inline]
-    pub(crate) fn push_copy(&mut self, name: &[u8]) {
-        self.may_need_escaping = true;
-        let blocks = &mut self.blocks.0;
-        let start = match blocks.last_mut() {
-            Some(Cow::Owned(block)) if block.len() < Self::BLOCK_LEN => {
-                block.extend_from_slice(name);
-                block.len() - name.len()
-            }
-            _ => {
-                blocks.push(Cow::Owned(name.to_vec()));
-                0
-            }
-        };
-        self.push_span(self.blocks.0.len() - 1, start, name.len());
-    }
-
-    #[inline]
-    fn push_span(&mut self, block: usize, start: usize, len: usize) {
-        if len > 0 {
-            self.spans.push(Span { block: block as u32, start: start as u32, len: len as u32 });
-        }
-    }
-
-    /// Copies of `names`, in one block of just their size.
-    fn copy_of<'a>(names: impl Iterator<Item = &'a [u8]> + Clone) -> Self {
-        let len = names.clone().map(<[u8]>::len).sum();
-        let blocks = if len == 0 { Vec::new() } else { vec![Cow::Owned(Vec::with_capacity(len))] };
-        let mut pile = Pile { blocks: Blocks(blocks), ..Pile::default() };
-        names.for_each(|name| pile.push_copy(name));
-        pile
-    }
-
-    /// The names of all `piles`, in that order.
-    pub(crate) fn join(piles: Vec<Pile<'data>>) -> Self {
-        let mut all = Pile::default();
-        all.append_all(piles);
-        all
-    }
-
-    fn append_all(&mut self, piles: Vec<Pile<'data>>) {
-        self.spans.reserve(piles.iter().map(Pile::len).sum());
-        piles.into_iter().for_each(|pile| self.append(pile));
-    }
-
-    pub(crate) fn append(&mut self, other: Pile<'data>) {
-        self.may_need_escaping |= other.may_need_escaping;
-        self.spans.extend(other.spans.iter().map(|span| span.after(self.blocks.0.len())));
-        self.blocks.0.extend(other.blocks.0);
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.spans.len()
-    }
-
-    /// The GUID of each name, in order.
-    pub(crate) fn guids(&self) -> Vec<Guid> {
-        Guid::of_all(&self.spans, |&span| self.blocks.name(span))
-    }
-
-    /// Whether the names of `piles`, one after another, are distinct and in order.
-    fn ascend(piles: &[Pile<'_>]) -> bool {
-        let ends = piles.iter().filter_map(|pile| {
-            Some([pile.spans.first()?, pile.spans.last()?].map(|&span| pile.blocks.name(span)))
-        });
-        let ascends = |pile: &Pile<'_>| {
-            pile.spans.iter().map(|&span| pile.blocks.name(span)).is_sorted_by(|a, b| a < b)
-        };
-        ends.is_sorted_by(|[_, last], [first, _]| last < first) && piles.par_iter().all(ascends)
-    }
-
-    pub(crate) fn sort(self) -> Names<'data> {
-        Names::of(vec![self])
-    }
-}
 
 /// Distinct names in bytewise order.
 #[derive(Clone, Default)]
 pub(crate) struct Names<'data>(Pile<'data>);
 
+/// The names of another set that one lacks, a batch at a time.
+struct Missing {
+    spans: Vec<Vec<Span>>,
+    /// The index before which each belongs.
+    places: Vec<Vec<usize>>,
+}
+
 impl<'data> Names<'data> {
     /// The names of all `piles`.
     pub(crate) fn of(piles: Vec<Pile<'data>>) -> Self {
-        Names::of_ascending(piles).unwrap_or_else(|piles| {
-            let (mut all, mut parts) = (Pile::default(), Vec::new());
-            for mut pile in piles {
-                parts.push(Part {
-                    first_block: all.blocks.0.len(),
-                    spans: mem::take(&mut pile.spans),
-                });
-                all.append(pile);
-            }
-            all.spans = sort_distinct(&all.blocks, parts);
-            Names(all)
-        })
+        Names::of_ascending(piles).unwrap_or_else(|piles| Names(sort_distinct(piles)))
     }
 
     /// The same, if they need no sorting.
     pub(crate) fn of_ascending(piles: Vec<Pile<'data>>) -> Result<Self, Vec<Pile<'data>>> {
-        if Pile::ascend(&piles) { Ok(Names(Pile::join(piles))) } else { Err(piles) }
+        let ends = piles.iter().filter_map(|pile| Some((pile.last()?, pile.get(0))));
+        let ascend = ends.is_sorted_by(|(last, _), (_, first)| last < first)
+            && piles.par_iter().all(Pile::ascends);
+        if ascend { Ok(Names(Pile::join(piles))) } else { Err(piles) }
+    }
+
+    /// For a `run` that is known to ascend.
+    pub(crate) fn of_run(run: Pile<'data>) -> Self {
+        debug_assert!(run.ascends());
+        Names(run)
+    }
+
+    pub(crate) fn as_pile(&self) -> &Pile<'data> {
+        &self.0
     }
 
     pub(crate) fn len(&self) -> usize {
         self.0.len()
-    }
-
-    #[inline]
-    pub(crate) fn get(&self, index: usize) -> &[u8] {
-        self.0.blocks.name(self.0.spans[index])
     }
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
@@ -202,6 +62,20 @@ impl<'data> Names<'data> {
         indices: Range<usize>,
     ) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
         self.0.blocks.names(&self.0.spans[indices])
+    }
+
+    /// Cuts `indices` into stretches whose names fit a core's cache.
+    pub(crate) fn pieces(&self, mut indices: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        const PIECE_LEN: usize = 256 << 10;
+        std::iter::from_fn(move || {
+            let (start, mut len) = (indices.start, 0);
+            while len < PIECE_LEN
+                && let Some(index) = indices.next()
+            {
+                len += self.0.spans[index].len() + 1;
+            }
+            (len > 0).then_some(start..indices.start)
+        })
     }
 
     /// Whether any name cannot be written to text as it is.
@@ -230,7 +104,7 @@ impl<'data> Names<'data> {
             if probe >= self.len() {
                 break self.len();
             }
-            match self.get(probe).cmp(name) {
+            match self.0.get(probe).cmp(name) {
                 Ordering::Less => (start, step) = (probe + 1, step + step / 2 + 1),
                 Ordering::Equal => return Ok(probe),
                 Ordering::Greater => break probe,
@@ -241,17 +115,17 @@ impl<'data> Names<'data> {
         found.map(|at| start + at).map_err(|at| start + at)
     }
 
-    /// The names of each batch, each with the result of searching `other` for it.
+    /// The spans of each batch, each with the result of searching `other` for its name.
     fn search_in<'a>(
         &'a self,
         other: &'a Names<'_>,
-    ) -> impl IndexedParallelIterator<Item = impl Iterator<Item = (&'a [u8], Result<usize, usize>)>>
+    ) -> impl IndexedParallelIterator<Item = impl Iterator<Item = (Span, Result<usize, usize>)>>
     {
         self.0.spans.par_chunks(BATCH).map(move |spans| {
-            self.0.blocks.names(spans).scan(0, move |start, name| {
+            self.0.blocks.names(spans).zip(spans).scan(0, move |start, (name, &span)| {
                 let found = other.search_from(*start, name);
                 *start = found.map_or_else(|at| at, |at| at + 1);
-                Some((name, found))
+                Some((span, found))
             })
         })
     }
@@ -269,44 +143,40 @@ impl<'data> Names<'data> {
 
     /// Copies of the names whose index is `wanted`.
     pub(crate) fn copy_where(&self, wanted: impl Fn(usize) -> bool + Sync) -> Names<'static> {
-        let batches = (0..self.len()).into_par_iter().step_by(BATCH).map(|start| {
-            let indices = (start..self.len().min(start + BATCH)).filter(|&index| wanted(index));
-            Pile::copy_of(indices.map(|index| self.get(index)))
+        let batches = self.0.spans.par_chunks(BATCH).enumerate().map(|(nth, spans)| {
+            let kept = (nth * BATCH..).zip(spans).filter(|&(index, _)| wanted(index));
+            self.0.copy_of(&kept.map(|(_, &span)| span).collect::<Vec<_>>())
         });
         Names(Pile::join(batches.collect()))
     }
 
     /// Adds copies of the names that only `other` has.
     pub(crate) fn add(&mut self, other: &Names<'_>) {
-        let (piles, places): (Vec<_>, Vec<_>) = other
-            .search_in(self)
-            .map(|batch| {
-                let (names, places): (Vec<_>, Vec<_>) =
-                    batch.filter_map(|(name, found)| Some((name, found.err()?))).unzip();
-                (Pile::copy_of(names.iter().copied()), places)
-            })
-            .unzip();
-        self.insert(piles, &places);
+        self.insert_copies(other, &self.missing(other));
     }
 
-    /// Adds the names of `other` without copying them, so its blocks stay in memory.
+    /// Adds the names of `other`, and keeps its blocks unless much of them would go to waste.
     pub(crate) fn absorb(&mut self, mut other: Names<'data>) {
         if other.len() > self.len() {
             mem::swap(self, &mut other);
         }
-        if other.len() == 0 {
-            return;
+        let missing = self.missing(&other);
+        if missing.spans.iter().map(Vec::len).sum::<usize>() <= other.len() / 2 {
+            return self.insert_copies(&other, &missing);
         }
-        let batches = other.search_in(self).zip(other.0.spans.par_chunks(BATCH));
-        let (spans, places): (Vec<Vec<_>>, Vec<_>) = batches
-            .map(|(batch, spans)| {
-                batch
-                    .zip(spans)
-                    .filter_map(|((_, found), &span)| Some((span, found.err()?)))
-                    .unzip()
-            })
+        self.insert(vec![Pile { spans: missing.spans.concat(), ..other.0 }], &missing.places);
+    }
+
+    fn missing(&self, other: &Names<'_>) -> Missing {
+        let (spans, places) = (other.search_in(self))
+            .map(|batch| batch.filter_map(|(span, found)| Some((span, found.err()?))).unzip())
             .unzip();
-        self.insert(vec![Pile { spans: spans.concat(), ..other.0 }], &places);
+        Missing { spans, places }
+    }
+
+    fn insert_copies(&mut self, other: &Names<'_>, missing: &Missing) {
+        let piles = missing.spans.par_iter().map(|spans| other.0.copy_of(spans));
+        self.insert(piles.collect(), &missing.places);
     }
 
     /// Puts each name of `piles` before the old name at its entry in `places`, which ascend.
@@ -324,30 +194,4 @@ impl<'data> Names<'data> {
             old_end = place;
         }
     }
-
-    pub(crate) fn copy(&self) -> Names<'static> {
-        self.copy_where(|_| true)
-    }
-
-    pub(crate) fn borrowed(&self) -> Names<'_> {
-        let blocks = self.0.blocks.0.iter().map(|block| Cow::Borrowed(&**block)).collect();
-        Names(Pile { blocks: Blocks(blocks), spans: self.0.spans.clone(), ..self.0 })
-    }
-
-    pub(crate) fn into_pile(self) -> Pile<'data> {
-        self.0
-    }
-}
-
-/// Cuts `bytes` after a `separator` into blocks that threads can take apart.
-pub(crate) fn cut_into_blocks(mut bytes: &[u8], separator: u8) -> Vec<&[u8]> {
-    let mut blocks = Vec::new();
-    while !bytes.is_empty() {
-        let least = bytes.len().min(Pile::BLOCK_LEN / 4);
-        let len =
-            memchr::memchr(separator, &bytes[least..]).map_or(bytes.len(), |at| least + at + 1);
-        blocks.push(&bytes[..len]);
-        bytes = &bytes[len..];
-    }
-    blocks
 }

@@ -7,7 +7,8 @@ use profile_core::stream::MAX_LINE_LEN;
 use profile_core::{Guid, Located, write_in_order};
 use rayon::prelude::*;
 
-use crate::names::{Names, Pile, cut_into_blocks};
+use crate::names::Names;
+use crate::pile::{Pile, cut_into_blocks};
 use crate::{Error, SymbolList, eytzinger};
 
 /// How a section holds its list.
@@ -47,9 +48,8 @@ impl<'data> SymbolList<'data> {
         indices: Range<usize>,
         end: u8,
     ) -> io::Result<()> {
-        const PIECE: usize = 2048;
-        write_in_order(out, indices.clone().step_by(PIECE), |start, buffer| {
-            for name in self.names.range(start..indices.end.min(start + PIECE)) {
+        write_in_order(out, self.names.pieces(indices), |piece, buffer| {
+            for name in self.names.range(piece) {
                 buffer.extend_from_slice(name);
                 buffer.push(end);
             }
@@ -91,7 +91,7 @@ pub(crate) fn read_strings(payload: &[u8]) -> Result<Vec<Pile<'_>>, Located<Erro
         return Err(Located::at_offset(start as u64, Error::UnterminatedName));
     }
     let piles = cut_into_blocks(payload, 0).into_par_iter().map(|block| {
-        let (mut pile, mut start) = (Pile::over(block, true), 0);
+        let (mut pile, mut start) = (Pile::over(block), 0);
         for end in memchr::memchr_iter(0, block) {
             if end - start > MAX_LINE_LEN {
                 let offset = block[start..].as_ptr().addr() - payload.as_ptr().addr();

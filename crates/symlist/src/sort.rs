@@ -7,10 +7,11 @@
 use std::cmp::Ordering;
 use std::mem;
 
+use bytemuck::Zeroable;
 use profile_core::{prefetch, wish_for_huge_pages};
 use rayon::prelude::*;
 
-use crate::names::{Blocks, Span};
+use crate::pile::{Blocks, Pile, Span};
 
 /// The bytes of a name in one key. The key's last byte says how many bytes were left.
 const KEY_BYTES: usize = size_of::<Key>() - 1;
@@ -21,9 +22,13 @@ const PARALLEL_LEN: usize = 1 << 12;
 /// About this many names are finished together, by one thread.
 const CACHED_LEN: usize = 1 << 9;
 
+/// So many names are asked for at once.
+const FETCHED_LEN: usize = 64;
+
 type Key = u128;
 
 /// Packed, since these are most of the memory that a list takes beside its names.
+#[derive(Clone, Copy, Zeroable)]
 #[repr(C, packed(4))]
 struct Item {
     key: Key,
@@ -31,37 +36,27 @@ struct Item {
     span: Span,
 }
 
-/// Spans whose blocks count from `first_block`.
-pub(crate) struct Part {
-    pub(crate) first_block: usize,
-    pub(crate) spans: Vec<Span>,
-}
-
-/// The spans of all `parts`, none of which is empty, sorted by their names and without duplicates.
-pub(crate) fn sort_distinct(blocks: &Blocks<'_>, parts: Vec<Part>) -> Vec<Span> {
-    let mut starts = vec![0];
-    parts.iter().for_each(|part| starts.push(starts[starts.len() - 1] + part.spans.len()));
-    // Each task meets its indices in ascending order, so it remembers the part.
-    let item = |at: &mut usize, index| {
-        while starts[*at + 1] <= index {
-            *at += 1;
-        }
-        let span = parts[*at].spans[index - starts[*at]].after(parts[*at].first_block);
-        Item { key: key(blocks.name(span), 0), span }
-    };
-    let indices = (0..starts[parts.len()]).into_par_iter().with_min_len(PARALLEL_LEN);
-    let mut items = Vec::with_capacity(indices.len());
+/// The names of all `piles`, sorted and without duplicates.
+pub(crate) fn sort_distinct(piles: Vec<Pile<'_>>) -> Pile<'_> {
+    let mut items: Vec<Item> = bytemuck::zeroed_vec(piles.iter().map(Pile::len).sum());
     // Faulting them in, a small page at a time, takes a fifth as long as sorting them.
-    wish_for_huge_pages(items.spare_capacity_mut());
-    items.par_extend(indices.map_with(0, item));
-    drop(parts);
+    wish_for_huge_pages(&mut items);
+    let (mut all, mut free) = (Pile::default(), &mut items[..]);
+    let parts: Vec<_> = (piles.into_iter())
+        .filter_map(|pile| Some((free.split_off_mut(..pile.len())?, all.take_blocks(pile))))
+        .collect();
+    parts.into_par_iter().for_each(|(items, (before, spans))| {
+        items.par_iter_mut().zip(spans).with_min_len(PARALLEL_LEN).for_each(|(item, span)| {
+            let span = span.after(before);
+            *item = Item { key: key(all.blocks.name(span), 0), span };
+        });
+    });
 
-    rayon::scope(|scope| sort_large(scope, blocks, &mut items, 0));
+    rayon::scope(|scope| sort_large(scope, &all.blocks, &mut items, 0));
     // This reuses the memory of the items.
-    let spans = items.into_iter().map(|item| item.span).filter(|span| !span.is_empty());
-    let mut spans: Vec<_> = spans.collect();
-    spans.shrink_to_fit();
-    spans
+    all.spans = items.into_iter().map(|item| item.span).filter(|span| span.len() > 0).collect();
+    all.spans.shrink_to_fit();
+    all
 }
 
 /// Sorts a group whose names share their first `depth` bytes.
@@ -69,10 +64,15 @@ fn sort_large<'scope>(
     scope: &rayon::Scope<'scope>,
     blocks: &'scope Blocks<'_>,
     group: &'scope mut [Item],
-    depth: usize,
+    mut depth: usize,
 ) {
     if depth > 0 {
-        group.par_chunks_mut(PARALLEL_LEN).for_each(|items| set_keys(blocks, items, depth));
+        depth += shared_len(blocks, group, depth);
+        let batches = group.par_chunks_mut(FETCHED_LEN).with_min_len(PARALLEL_LEN / FETCHED_LEN);
+        batches.for_each(|items| {
+            items.iter().for_each(|item| prefetch(&blocks.name(item.span)[depth - 1..depth]));
+            set_keys(blocks, items, depth);
+        });
     }
     group.par_sort_unstable_by_key(|item| item.key);
 
@@ -100,20 +100,16 @@ fn sort_small(blocks: &Blocks<'_>, mut groups: Vec<(&mut [Item], usize)>) {
         group.iter().for_each(|item| prefetch(&blocks.name(item.span)[*depth..]));
     }
     while let Some((group, depth)) = groups.pop() {
-        let first = &blocks.name(group[0].span)[depth..];
-        // Most groups are pairs, since lists overlap.
+        // Most groups are pairs.
         if let [a, b] = group {
-            match first.cmp(&blocks.name(b.span)[depth..]) {
+            match blocks.name(a.span)[depth..].cmp(&blocks.name(b.span)[depth..]) {
                 Ordering::Less => {}
                 Ordering::Equal => b.span = Span::default(),
                 Ordering::Greater => mem::swap(a, b),
             }
             continue;
         }
-        let shared = group[1..].iter().fold(first.len(), |shared, item| {
-            common_prefix_len(&first[..shared], &blocks.name(item.span)[depth..])
-        });
-        let depth = depth + shared;
+        let depth = depth + shared_len(blocks, group, depth);
         set_keys(blocks, group, depth);
         group.sort_unstable_by_key(|item| item.key);
         groups.extend(unsettled_runs(group).map(|run| (run, depth + KEY_BYTES)));
@@ -152,9 +148,15 @@ fn key(name: &[u8], depth: usize) -> Key {
     end.unbounded_shl(Key::BITS - 8 * rest.len() as u32) | rest.len() as Key
 }
 
-/// How many bytes `a` and `b` share at their start, rounded down to whole words.
-#[inline]
-fn common_prefix_len(a: &[u8], b: &[u8]) -> usize {
-    let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
-    8 * words.take_while(|(a, b)| a == b).count()
+/// How many more bytes than `depth` the names of `group` share, rounded down to whole words.
+fn shared_len(blocks: &Blocks<'_>, group: &[Item], depth: usize) -> usize {
+    let words = |item: &Item| blocks.name(item.span)[depth..].as_chunks::<8>().0;
+    let mut shared = words(&group[0]);
+    for item in &group[1..] {
+        shared = &shared[..shared.iter().zip(words(item)).take_while(|(a, b)| a == b).count()];
+        if shared.is_empty() {
+            break;
+        }
+    }
+    size_of_val(shared)
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use profile_core::stream::MAX_LINE_LEN;
 use profile_core::{Guid, Located};
 use proptest::prelude::*;
-use symlist::{Batch, Error, Form, Md5Table, Symbol, SymbolList, Union};
+use symlist::{Batch, Error, Form, Md5Table, ReadError, Symbol, SymbolList, Union};
 
 fn text_of(list: &SymbolList<'_>) -> Vec<u8> {
     let mut text = Vec::new();
@@ -71,7 +71,10 @@ fn a_bad_line_is_reported_with_its_number() {
         [("0x12 f", bad_guid), ("a\\x00", Error::NulInName), ("#a\rb", Error::CarriageReturn)]
     {
         let text = format!("{}{line}\n0x\n", "name\n".repeat(200_000));
-        assert_eq!(SymbolList::from_text(text.as_bytes()), Err(Located::at_line(200_001, error)));
+        let expected = Located::at_line(200_001, error);
+        let streamed = Union::default().read_text(text.as_bytes());
+        assert!(matches!(streamed, Err(ReadError::Line(found)) if found == expected));
+        assert_eq!(SymbolList::from_text(text.as_bytes()), Err(expected));
     }
 }
 
@@ -98,6 +101,29 @@ fn large_and_small_lists_add_up() {
         expected.extend(names);
     }
     assert!(union.finish().names().eq(expected.iter().map(String::as_bytes)));
+}
+
+#[test]
+fn long_text_gives_the_same_list_in_any_order() {
+    let line = |n: u64| match n % 1000 {
+        0 => format!("name{n:06}\\x09\n"),
+        _ => format!("name{n:06}{}\n", "x".repeat(n as usize % 70)),
+    };
+    let lines = |numbers: &mut dyn Iterator<Item = u64>| numbers.map(line).collect::<String>();
+    let all = lines(&mut (0..40_000));
+    for text in [
+        all.repeat(3),
+        lines(&mut (0..40_000).rev()),
+        lines(&mut (0..80_000).map(|n| n / 2)),
+        lines(&mut (20_000..40_000).chain((0..9000).rev()).chain(5000..30_000)),
+        // Blank lines end the chunks, so that a run starts with the name that ended the last.
+        [lines(&mut (0..20_001)), lines(&mut (20_000..40_000))].join(&"\n".repeat(600_000)),
+    ] {
+        assert!(text_of(&SymbolList::from_text(text.as_bytes()).unwrap()) == all.as_bytes());
+        let mut union = Union::default();
+        union.read_text(text.as_bytes()).unwrap();
+        assert!(text_of(&union.finish()) == all.as_bytes());
+    }
 }
 
 /// Each function's name, if that is known.
@@ -148,17 +174,19 @@ proptest! {
         prop_assert_eq!(apply(SymbolList::intersect), named(shared));
         prop_assert_eq!(apply(SymbolList::subtract), named(only_a));
         prop_assert_eq!(apply(|list, other| list.unite(other.clone().into_owned())), named(a.keys().chain(b.keys()).collect()));
-        prop_assert_eq!(apply(SymbolList::resolve), named(a.keys().collect()));
+        prop_assert_eq!(apply(|list, other| list.resolve(other.clone().into_owned())), named(a.keys().collect()));
 
         let reversed = |model| {
             let text = text_of(&list_of(model));
             text.split_inclusive(|&byte| byte == b'\n').rev().collect::<Vec<_>>().concat()
         };
         let texts = [reversed(&a), text_of(&list_of(&a)), reversed(&b)];
-        let mut batch = Batch::default();
+        let (mut batch, mut of_texts) = (Batch::default(), Union::default());
         texts.iter().for_each(|text| batch.add_text(text).unwrap());
+        texts.iter().for_each(|text| of_texts.read_text(&text[..]).unwrap());
         let all = named(a.keys().chain(b.keys()).collect());
         prop_assert_eq!(text_of(&batch.finish()), text_of(&all));
+        prop_assert_eq!(text_of(&of_texts.finish()), text_of(&all));
 
         let mut union = Union::default();
         union.add(&list_of(&a));

@@ -2,40 +2,32 @@
 
 mod bolt;
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use profile_core::{FileKind, InputId, Inputs};
 use sample_profile::{Name, Profile, ReadOptions};
 use symlist::{SymbolList, Union};
-use tool_cli::{InputList, Source, warn, wrong_kind};
+use tool_cli::{Output, Source, wrong_kind};
 
-/// The functions that have a count in the profile at `path`: their own, as inlinees, as call
-/// targets, or as callers in a context. BOLT's names become those of their symbols.
-pub fn profiled(path: &Path) -> Result<SymbolList<'static>> {
-    let name = Source::name(path);
-    let source = Source::open(path).with_context(|| name.clone())?;
-    in_profile((!source.is_blank()).then_some(source), &name)
-}
+use crate::lists::open_all;
 
-/// Like [`profiled`], for all of `inputs`.
-pub fn profiled_in_all(inputs: InputList) -> Result<SymbolList<'static>> {
-    ensure!(inputs.count() > 0, "no profile to read: the directories hold no file");
-    let mut union = Union::default();
+/// The functions that have a count in the profiles at `paths`: their own, as inlinees, as call
+/// targets, or as callers in a context. BOLT's names become those of their symbols. A directory
+/// stands for its files, and must not hold `output`.
+pub fn profiled(paths: &[PathBuf], output: &Output) -> Result<SymbolList<'static>> {
+    let (inputs, mut union) = (open_all(paths, output)?, Union::default());
     for input in (0..inputs.count()).map(InputId) {
         let name = inputs.name(input);
-        union.add(&in_profile(inputs.open(input).with_context(|| name.clone())?, &name)?);
+        if let Some(source) = inputs.open(input).with_context(|| name.clone())? {
+            union.absorb(in_profile(source, &name)?);
+        }
     }
-    drop(inputs);
+    inputs.finish_part();
     Ok(union.finish())
 }
 
-/// `source` is `None` for a blank file.
-fn in_profile(source: Option<Source>, name: &str) -> Result<SymbolList<'static>> {
-    let Some(source) = source else {
-        warn(format_args!("{name}: the profile is empty"));
-        return Ok(SymbolList::default());
-    };
+fn in_profile(source: Source, name: &str) -> Result<SymbolList<'static>> {
     match source.kind() {
         FileKind::TextSampleProfile | FileKind::BinarySampleProfile => {
             let options = ReadOptions { symbol_limit: 0, ..ReadOptions::default() };

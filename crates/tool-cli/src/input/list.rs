@@ -136,6 +136,11 @@ impl InputList {
         })
     }
 
+    /// Where an input is.
+    pub fn path(&self, input: InputId) -> &Path {
+        &self.files[input.0].path
+    }
+
     /// Fails if standard input is wanted twice, among the inputs and the command's `other_files`.
     pub fn check_stdin_once<'a>(
         &self,

@@ -9,8 +9,8 @@ use probe_decode::{FunctionProbes, Hosts, Probe};
 use profile_core::Guid;
 use profile_core::text::{Printable, first_few};
 use symlist::Symbol;
-use symlist_input::{BinaryArgs, ListFile};
-use tool_cli::{Source, UsageError, warn};
+use symlist_input::{BinaryArgs, Lists};
+use tool_cli::{Output, Source, UsageError, warn};
 
 use crate::args::Args;
 
@@ -25,7 +25,7 @@ pub(crate) struct Request {
 
 impl Request {
     /// `None` if no option selects anything.
-    pub(crate) fn read(args: &Args) -> Result<Option<Request>> {
+    pub(crate) fn read(args: &Args, output: &Output) -> Result<Option<Request>> {
         let options = &args.selection;
         let files = || options.profile.iter().chain(&options.functions_from);
         if files().count() + options.function.len() + options.address.len() == 0 {
@@ -41,13 +41,11 @@ impl Request {
             }
         });
         let named = named.collect::<Result<_, _>>()?;
-        let mut listed = Vec::new();
-        for path in &options.profile {
-            listed.extend(symlist_input::profiled(path)?.to_guids());
+        let mut listed = Lists::guids(&options.functions_from, &BinaryArgs::default(), output)?;
+        if !options.profile.is_empty() {
+            listed.unite(symlist_input::profiled(&options.profile, output)?);
         }
-        for path in &options.functions_from {
-            listed.extend(ListFile::open(path, &BinaryArgs::default())?.list()?.to_guids());
-        }
+        let listed = listed.to_guids();
         Ok(Some(Request { named, listed, addresses: merged(options.address.clone()) }))
     }
 }

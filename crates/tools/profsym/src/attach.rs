@@ -6,63 +6,57 @@ use anyhow::{Context, Result, ensure};
 use profile_core::text::counted;
 use sample_profile::{Container, Profile, ReadOptions, WriteOptions};
 use symlist::{Form, SymbolList};
-use symlist_input::stored_list;
+use symlist_input::{Lists, stored_list};
+use timing::phase;
 use tool_cli::{Contents, Output, Source, warn};
 
 use crate::args::{Attach, Rewrite};
-use crate::lists::{guids_of, with_union};
 
 pub(crate) fn attach(args: &Attach) -> Result<()> {
     let (input, output) = prepare(&args.rewrite, &args.lists)?;
-    let Some(container) = input.container()? else {
-        let mut profile = input.read()?;
-        if sample_profile::is_gcov(&input.contents) {
-            warn(format_args!(
-                "{}: GCC's format holds no symbol list, so the result is in LLVM's, which GCC cannot read",
-                input.name
-            ));
-        }
-        return with_new_list(args, SymbolList::default(), args.md5, |list| {
-            profile.symbols = list.into_owned();
-            let options = WriteOptions { md5_symbols: args.md5, ..WriteOptions::default() };
-            sample_cli::write(&profile, &options, output)
-        });
+    let container = input.container()?;
+    let (mut old, mut as_guids) = (SymbolList::default(), args.md5);
+    if let Some(container) = container.as_ref().filter(|_| !args.replace) {
+        old = phase("read", || stored_list(container, &input.name))?.unwrap_or_default();
+        as_guids |= !old.is_empty() && container.symbol_list_form() == Some(Form::Md5);
+    }
+
+    let mut lists;
+    let mut list = if as_guids {
+        phase("hash", || Lists::guids(&args.lists, &args.binaries, &output))?
+    } else {
+        lists = phase("read", || Lists::read(&args.lists, &args.binaries, &output))?;
+        phase("sort", || lists.take())?
     };
-    let old = match args.replace {
-        true => None,
-        false => timing::phase("read and sort", || stored_list(&container, &input.name))?,
-    };
-    let old = old.unwrap_or_default();
-    let as_guids = args.md5 || !old.is_empty() && container.symbol_list_form() == Some(Form::Md5);
-    with_new_list(args, old, as_guids, |list| {
-        timing::phase("write", || {
+    phase("sort", || list.unite(old));
+    // The other form would hold them, but no released compiler reads it: it must be asked for.
+    ensure!(
+        as_guids || list.unnamed().is_empty(),
+        "the list has {} with no name, such as {}; name them with profsym resolve, or give --md5",
+        counted(list.unnamed().len() as u64, "GUID"),
+        list.unnamed()[0]
+    );
+
+    match container {
+        Some(container) => phase("write", || {
             output.write(|out| container.write_with_symbols(out, &list, as_guids))
-        })
-    })
+        }),
+        None => convert(&input, list, as_guids, output),
+    }
 }
 
-/// Lends `write` the union of `old` and the LISTs.
-fn with_new_list(
-    args: &Attach,
-    old: SymbolList<'_>,
-    as_guids: bool,
-    write: impl FnOnce(SymbolList<'_>) -> Result<()>,
-) -> Result<()> {
-    if as_guids {
-        return write(guids_of(&old, &args.lists, &args.binaries)?);
+/// Writes a profile of another format as extensible binary, with `list`.
+fn convert(input: &Input, list: SymbolList<'_>, as_guids: bool, output: Output) -> Result<()> {
+    let mut profile = input.read()?;
+    if sample_profile::is_gcov(&input.contents) {
+        warn(format_args!(
+            "{}: GCC's format holds no symbol list, so the result is in LLVM's, which GCC cannot read",
+            input.name
+        ));
     }
-    with_union(&args.lists, &args.binaries, |list| {
-        let mut list: SymbolList<'_> = list;
-        timing::phase("unite", || list.unite(old));
-        // The other form would hold them, but no released compiler reads it: it must be asked for.
-        ensure!(
-            list.unnamed().is_empty(),
-            "the list has {} with no name, such as {}; name them with profsym resolve, or give --md5",
-            counted(list.unnamed().len() as u64, "GUID"),
-            list.unnamed()[0]
-        );
-        write(list)
-    })
+    profile.symbols = list.into_owned();
+    let options = WriteOptions { md5_symbols: as_guids, ..WriteOptions::default() };
+    sample_cli::write(&profile, &options, output)
 }
 
 pub(crate) fn strip(args: &Rewrite) -> Result<()> {
@@ -72,7 +66,7 @@ pub(crate) fn strip(args: &Rewrite) -> Result<()> {
         // No other format holds a list, but a damaged file must not pass for a stripped profile.
         input.read()?;
     }
-    timing::phase("write", || {
+    phase("write", || {
         output.write(|out| match container {
             Some(container) => container.write_with_symbols(out, &SymbolList::default(), false),
             None => out.write_all(&input.contents),
@@ -108,7 +102,7 @@ impl Input {
     }
 
     fn read(&self) -> Result<Profile> {
-        timing::phase("read profile", || {
+        phase("read profile", || {
             sample_cli::read(&self.contents[..], &self.name, &ReadOptions::default())
         })
     }

@@ -3,7 +3,6 @@
 mod args;
 mod attach;
 mod contains;
-mod lists;
 mod sets;
 
 use std::process::ExitCode;

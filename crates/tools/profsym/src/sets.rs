@@ -1,70 +1,62 @@
 //! The commands that print a list.
 
 use std::path::PathBuf;
+use std::slice;
 
 use anyhow::Result;
 use symlist::SymbolList;
-use tool_cli::{InputArgs, InputList, Output, Source};
+use symlist_input::Lists;
+use timing::phase;
+use tool_cli::{Output, Source};
 
 use crate::args::Operands;
-use crate::lists::{guids_of, with_list, with_union};
 
 pub(crate) fn union(operands: &Operands) -> Result<()> {
     let output = prepare(operands, &[])?;
-    with_union(&operands.lists, &operands.binaries, |list| print(output, &list))
+    let mut lists = read(&operands.lists, operands, &output)?;
+    print(output, sort(&mut lists)?)
 }
 
 pub(crate) fn profiled(operands: &Operands) -> Result<()> {
     let output = prepare(operands, &[])?;
-    let inputs = InputArgs { inputs: operands.lists.clone(), ..InputArgs::default() };
-    let inputs = InputList::new(inputs, &output)?;
-    print(output, &timing::phase("read profiles", || symlist_input::profiled_in_all(inputs))?)
+    let list = phase("read profiles", || symlist_input::profiled(&operands.lists, &output))?;
+    print(output, list)
 }
 
 pub(crate) fn intersect(operands: &Operands) -> Result<()> {
     let output = prepare(operands, &[])?;
-    with_list(&operands.lists[0], &operands.binaries, |list| {
-        let others = &operands.lists[1..];
-        print(output, &apply_each(list, |list, other| list.intersect(other), others, operands)?)
-    })
+    let mut first = read(&operands.lists[..1], operands, &output)?;
+    let mut list = sort(&mut first)?;
+    for path in &operands.lists[1..] {
+        let mut other = read(slice::from_ref(path), operands, &output)?;
+        let other = sort(&mut other)?;
+        phase("compare", || list.intersect(&other));
+    }
+    print(output, list)
 }
 
 pub(crate) fn subtract(operands: &Operands) -> Result<()> {
     let output = prepare(operands, &[])?;
-    with_list(&operands.lists[0], &operands.binaries, |mut list| {
-        // One pass over the first list, however many others there are.
-        with_union(&operands.lists[1..], &operands.binaries, |others| {
-            timing::phase("compare", || list.subtract(&others));
-            print(output, &list)
-        })
-    })
+    let mut first = read(&operands.lists[..1], operands, &output)?;
+    let mut others = read(&operands.lists[1..], operands, &output)?;
+    let (mut list, others) = (sort(&mut first)?, sort(&mut others)?);
+    phase("compare", || list.subtract(&others));
+    print(output, list)
 }
 
 pub(crate) fn hash(operands: &Operands) -> Result<()> {
     let output = prepare(operands, &[])?;
-    print(output, &guids_of(&SymbolList::default(), &operands.lists, &operands.binaries)?)
+    let list = phase("hash", || Lists::guids(&operands.lists, &operands.binaries, &output))?;
+    print(output, list)
 }
 
 pub(crate) fn resolve(operands: &Operands, names: &[PathBuf]) -> Result<()> {
     let output = prepare(operands, names)?;
-    with_union(&operands.lists, &operands.binaries, |list| {
-        print(output, &apply_each(list, |list, names| list.resolve(names), names, operands)?)
-    })
-}
-
-fn apply_each<'data>(
-    mut list: SymbolList<'data>,
-    step: fn(&mut SymbolList<'_>, &SymbolList<'_>),
-    paths: &[PathBuf],
-    operands: &Operands,
-) -> Result<SymbolList<'data>> {
-    for path in paths {
-        with_list(path, &operands.binaries, |other| {
-            timing::phase("compare", || step(&mut list, &other));
-            Ok(())
-        })?;
-    }
-    Ok(list)
+    let mut lists = read(&operands.lists, operands, &output)?;
+    let mut names = read(names, operands, &output)?;
+    let (mut list, names) = (sort(&mut lists)?, sort(&mut names)?);
+    phase("compare", || list.resolve(names));
+    print(output, list)
 }
 
 fn prepare(operands: &Operands, more_inputs: &[PathBuf]) -> Result<Output> {
@@ -72,6 +64,14 @@ fn prepare(operands: &Operands, more_inputs: &[PathBuf]) -> Result<Output> {
     Output::new(operands.output.as_deref())
 }
 
-fn print(output: Output, list: &SymbolList<'_>) -> Result<()> {
-    timing::phase("write", || output.write(|out| list.write_text(out)))
+fn read(paths: &[PathBuf], operands: &Operands, output: &Output) -> Result<Lists> {
+    phase("read", || Lists::read(paths, &operands.binaries, output))
+}
+
+fn sort(lists: &mut Lists) -> Result<SymbolList<'_>> {
+    phase("sort", || lists.take())
+}
+
+fn print(output: Output, list: SymbolList<'_>) -> Result<()> {
+    phase("write", || output.write(|out| list.write_text(out)))
 }

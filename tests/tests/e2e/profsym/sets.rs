@@ -40,7 +40,8 @@ fn an_empty_list_is_the_empty_set() {
 fn more_lists_than_open_files_add_up() {
     let script = "for n in $(seq 200); do seq -f f%g $n 7 300 >list$n; done
         sort -u list* >expected; ulimit -n 100
-        profsym union list* | cmp - expected; wc -l <expected";
+        profsym union list* | cmp - expected; wc -l <expected
+        mkdir all; mv list* all; profsym union all | cmp - expected";
     check(&Sandbox::with(&[]), script, &["300"]);
 }
 

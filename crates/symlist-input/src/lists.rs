@@ -1,0 +1,198 @@
+//! The LISTs of a command.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::{fs, mem};
+
+use anyhow::{Context, Result, ensure};
+use profile_core::{FileKind, InputId, Inputs};
+use rayon::prelude::*;
+use sample_profile::Container;
+use symlist::{Batch, Form, Md5Table, SymbolList, Union};
+use tool_cli::{Binary, Contents, InputArgs, InputList, Output, Source, wrong_kind};
+
+use crate::{BinaryArgs, binary, text};
+
+/// Up to so many files, of so many bytes in all, text is read where it lies. See [`Batch`].
+const BATCH_FILES: usize = 16;
+const BATCH_BYTES: u64 = 64 << 20;
+
+/// The union of some LISTs.
+#[derive(Default)]
+pub struct Lists {
+    union: Union,
+    /// `None` if text goes to `union`.
+    texts: Option<Vec<File>>,
+    /// The last profile is left where it lies, so that one alone is never copied.
+    profile: Option<File>,
+}
+
+struct File {
+    name: String,
+    contents: Contents,
+}
+
+impl Lists {
+    /// Reads the LISTs at `paths`. `binaries` apply to ELF files. A directory stands for its files,
+    /// and must not hold `output`.
+    pub fn read(paths: &[PathBuf], binaries: &BinaryArgs, output: &Output) -> Result<Lists> {
+        if paths.is_empty() {
+            return Ok(Lists::default());
+        }
+        let inputs = open_all(paths, output)?;
+        let size =
+            |input| fs::metadata(inputs.path(InputId(input))).map_or(u64::MAX, |file| file.len());
+        let is_batch = inputs.count() <= BATCH_FILES
+            && (0..inputs.count()).map(size).fold(0, u64::saturating_add) <= BATCH_BYTES;
+        Lists { texts: is_batch.then(Vec::new), ..Lists::default() }.add_all(&inputs, binaries)
+    }
+
+    /// Like [`Lists::read`], but keeps only the GUIDs, which take far less memory.
+    pub fn guids(
+        paths: &[PathBuf],
+        binaries: &BinaryArgs,
+        output: &Output,
+    ) -> Result<SymbolList<'static>> {
+        let mut lists = Lists::of_guids();
+        if !paths.is_empty() {
+            lists = lists.add_all(&open_all(paths, output)?, binaries)?;
+        }
+        lists.add_profile()?;
+        Ok(lists.union.finish())
+    }
+
+    /// Gives away their functions. Call it once.
+    pub fn take(&mut self) -> Result<SymbolList<'_>> {
+        let mut batch = Batch::default();
+        for File { name, contents } in self.texts.iter().flatten() {
+            batch.add_text(contents).map_err(|error| error.in_input::<symlist::Error>(name))?;
+        }
+        let mut list = batch.finish();
+        list.unite(self.profile.as_ref().map(File::list).transpose()?.unwrap_or_default());
+        list.unite(mem::take(&mut self.union).finish());
+        Ok(list)
+    }
+
+    /// Whether the LIST at `path` has all of `wanted`. An MD5 section is searched in place.
+    pub fn contains(
+        path: &Path,
+        binaries: &BinaryArgs,
+        mut wanted: SymbolList<'_>,
+    ) -> Result<bool> {
+        let lists =
+            Lists::of_guids().add_all(&open_all(&[path.into()], &Output::stdout())?, binaries)?;
+        wanted.subtract(&lists.union.finish());
+        if let Some(profile) = &lists.profile {
+            if let Some(payload) = profile.md5_section()? {
+                let table = Md5Table::new(&payload)?;
+                return Ok(wanted.to_guids().par_iter().all(|&guid| table.contains(guid)));
+            }
+            wanted.subtract(&profile.list()?);
+        }
+        Ok(wanted.is_empty())
+    }
+
+    fn of_guids() -> Lists {
+        Lists { union: Union::of_guids(), ..Lists::default() }
+    }
+
+    fn add_all(mut self, inputs: &InputList, binaries: &BinaryArgs) -> Result<Lists> {
+        (0..inputs.count()).try_for_each(|input| self.add(inputs, InputId(input), binaries))?;
+        Ok(self)
+    }
+
+    fn add(&mut self, inputs: &InputList, input: InputId, binaries: &BinaryArgs) -> Result<()> {
+        let name = inputs.name(input);
+        let Some(source) = inputs.open(input).with_context(|| name.clone())? else { return Ok(()) };
+        match source.kind() {
+            FileKind::Unknown => {
+                text::check(&source, &name)?;
+                match &mut self.texts {
+                    Some(texts) if !source.is_stream() => texts.push(File::open(source, name)?),
+                    _ => text::read(source, &name, &mut self.union)?,
+                }
+            }
+            FileKind::Elf => {
+                let debug_file = binaries.debug_binary.as_deref();
+                let binary = Binary::from_source(source, inputs.path(input), debug_file)?;
+                self.union.absorb(binary::functions(&binary, binaries)?);
+            }
+            FileKind::BinarySampleProfile => {
+                self.add_profile()?;
+                self.profile = Some(File::open(source, name)?);
+            }
+            FileKind::TextSampleProfile | FileKind::Fdata | FileKind::BoltYaml => {
+                return Err(no_list(&name));
+            }
+            other => return Err(wrong_kind(other, "a symbol list")).context(name),
+        }
+        Ok(())
+    }
+
+    fn add_profile(&mut self) -> Result<()> {
+        if let Some(profile) = self.profile.take() {
+            self.union.add(&profile.list()?);
+        }
+        Ok(())
+    }
+}
+
+/// The files at `paths`, with directories walked.
+pub(crate) fn open_all(paths: &[PathBuf], output: &Output) -> Result<InputList> {
+    let inputs =
+        InputList::new(InputArgs { inputs: paths.into(), ..InputArgs::default() }, output)?;
+    ensure!(inputs.count() > 0, "{}: the directory holds no file", Source::name(&paths[0]));
+    Ok(inputs)
+}
+
+impl File {
+    fn open(source: Source, name: String) -> Result<File> {
+        Ok(File { contents: source.into_contents().with_context(|| name.clone())?, name })
+    }
+
+    /// A profile's symbol list.
+    fn list(&self) -> Result<SymbolList<'_>> {
+        stored_list(&self.container()?, &self.name)?.ok_or_else(|| no_list(&self.name))
+    }
+
+    /// The payload of its symbol list, if that is in [`Form::Md5`].
+    fn md5_section(&self) -> Result<Option<Cow<'_, [u8]>>> {
+        let container = self.container()?;
+        if container.symbol_list_form() != Some(Form::Md5) {
+            return Ok(None);
+        }
+        let section = container.symbol_list();
+        let section = section.map_err(|error| error.in_input::<sample_profile::Error>(&self.name));
+        Ok(section?.map(|(payload, _)| payload))
+    }
+
+    fn container(&self) -> Result<Container<'_>> {
+        Container::new(&self.contents)
+            .map_err(|error| error.in_input::<sample_profile::Error>(&self.name))?
+            .ok_or_else(|| no_list(&self.name))
+    }
+}
+
+/// The symbol list of the profile called `name`, if it has one.
+pub fn stored_list<'data>(
+    profile: &Container<'data>,
+    name: &str,
+) -> Result<Option<SymbolList<'data>>> {
+    let Some(form) = profile.symbol_list_form() else { return Ok(None) };
+    let section =
+        profile.symbol_list().map_err(|error| error.in_input::<sample_profile::Error>(name))?;
+    let list = match section {
+        None => Ok(SymbolList::default()),
+        Some((Cow::Borrowed(payload), _)) => SymbolList::from_section(payload, form),
+        Some((Cow::Owned(payload), _)) => {
+            SymbolList::from_section(&payload, form).map(SymbolList::into_owned)
+        }
+    };
+    list.map(Some).map_err(|error| error.error).with_context(|| name.to_owned())
+}
+
+fn no_list(name: &str) -> anyhow::Error {
+    anyhow::anyhow!(
+        "{name}: this profile has no symbol list; profsym list --profiled gives the functions that ran"
+    )
+}
