@@ -36,5 +36,5 @@ pub use error::Error;
 pub use image::{BuildId, DebugLink, FileType, Image, Machine, Segment};
 pub use pages::Pages;
 pub use relocation::Relocation;
-pub use section::{MAX_UNPACKED_SECTION, Section, SectionId};
+pub use section::{Section, SectionId};
 pub use symbols::{Function, FunctionId, Symbol, SymbolKind, Symbols};

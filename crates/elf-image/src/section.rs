@@ -10,7 +10,7 @@ use profile_core::text::Printable;
 use crate::Error;
 
 /// The most bytes that a compressed section may unpack to.
-pub const MAX_UNPACKED_SECTION: u64 = 16 << 30;
+const MAX_UNPACKED_SECTION: u64 = 16 << 30;
 
 /// A section's place in [`Image::sections`](crate::Image::sections).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,8 +38,6 @@ pub struct Section<'data> {
     pub file_offset: u64,
     /// The section that it describes and is kept or dropped with (`SHF_LINK_ORDER`).
     pub linked_to: Option<SectionId>,
-    /// Whether it is loaded (`SHF_ALLOC`).
-    pub is_allocated: bool,
     /// Whether it holds instructions (`SHF_EXECINSTR`).
     pub is_code: bool,
     contents: Contents<'data>,
@@ -80,7 +78,6 @@ impl<'data> Section<'data> {
             file_offset: header.sh_offset(endian).into(),
             linked_to: (flags.contains(elf::SHF_LINK_ORDER) && link != 0)
                 .then_some(SectionId(link)),
-            is_allocated: flags.contains(elf::SHF_ALLOC),
             is_code: flags.contains(elf::SHF_EXECINSTR),
             contents,
         }

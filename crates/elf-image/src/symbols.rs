@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{Endianness, elf};
+use profile_core::large_vec;
 
 use crate::{Error, FileType, Image, SectionId};
 
@@ -86,7 +87,7 @@ impl<'data> Symbols<'data> {
         };
         all.sort_unstable_by_key(|symbol| (place(symbol), symbol.table_index));
 
-        let mut functions = Vec::new();
+        let mut functions = large_vec(all.len());
         let mut start = 0;
         for aliases in all.chunk_by(|a, b| place(a) == place(b)) {
             let end = start + aliases.len() as u32;
@@ -174,7 +175,7 @@ pub(crate) fn read<Elf: FileHeader<Endian = Endianness>>(
     if entries.is_empty() {
         entries = sections.symbols(endian, file, elf::SHT_DYNSYM)?;
     }
-    let mut table = Table { symbols: Vec::with_capacity(entries.len()), files: Vec::new() };
+    let mut table = Table { symbols: large_vec(entries.len()), files: Vec::new() };
     if entries.is_empty() {
         return Ok(table);
     }

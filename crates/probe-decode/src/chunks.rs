@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use profile_core::{Cursor, Located};
@@ -33,8 +34,9 @@ pub(crate) trait Records<'data>: Sync {
     /// Reads one record.
     fn read(&self, cursor: &mut Cursor<'data>) -> Result<Option<Self::Item>, Located<Damage>>;
 
-    /// Reads on, and says whether `cursor` is then most likely at the start of a record.
-    fn synchronize(&self, cursor: &mut Cursor<'data>) -> bool;
+    /// Reads on, and succeeds if `cursor` is then most likely at the start of a record. The error
+    /// is an offset before which another try is not worth it.
+    fn synchronize(&self, cursor: &mut Cursor<'data>) -> Result<(), u64>;
 
     /// These bytes have been read.
     fn done_with(&self, bytes: &[u8]);
@@ -94,10 +96,14 @@ fn read_in_chunks<'data, F: Records<'data>>(
         }
     });
 
-    // A chunk has the records that start before the guess of the next one. Both make that guess,
-    // since making all of them first would bring much of the file into memory.
+    // A chunk has the records that start before the guess of the next one. Each is made when it is
+    // needed, since making all of them first would bring much of the file into memory.
     let count = (section.len() / chunk_len).max(1);
-    let start_of = |nth| if nth == 0 { Some(0) } else { guess(format, section, nth * chunk_len) };
+    let guesses = vec![OnceLock::new(); count];
+    let start_of = |nth: usize| match nth {
+        0 => Some(0),
+        _ => *guesses[nth].get_or_init(|| guess(format, section, nth * chunk_len)),
+    };
     let read_nth = |nth| {
         let chunk = start_of(nth).map(|start| {
             let end = (nth + 1..count).find_map(start_of).unwrap_or(section.len());
@@ -144,13 +150,14 @@ pub(crate) fn with_fringe(section: &[u8], range: Range<usize>) -> &[u8] {
 
 fn guess<'data>(format: &impl Records<'data>, section: &'data [u8], from: usize) -> Option<usize> {
     let window = &section[..section.len().min(from + WINDOW_LEN)];
-    let mut bytes_left = 4 * WINDOW_LEN;
-    for start in from..window.len() {
+    let (mut start, mut bytes_left) = (from, 4 * WINDOW_LEN);
+    while start < window.len() {
         let mut cursor = Cursor::at(&window[start..], start as u64);
-        if format.synchronize(&mut cursor) {
+        let Err(worthwhile) = format.synchronize(&mut cursor) else {
             return Some(cursor.offset() as usize);
-        }
+        };
         bytes_left = bytes_left.checked_sub(cursor.offset() as usize - start)?;
+        start = (start + 1).max(worthwhile as usize);
     }
     None
 }
@@ -171,8 +178,8 @@ mod tests {
             cursor.bytes(len.into()).map(Some).map_err(Located::convert)
         }
 
-        fn synchronize(&self, cursor: &mut Cursor<'data>) -> bool {
-            self.read(cursor).is_ok()
+        fn synchronize(&self, cursor: &mut Cursor<'data>) -> Result<(), u64> {
+            self.read(cursor).map(drop).map_err(|_| 0)
         }
 
         fn done_with(&self, _: &[u8]) {}

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use elf_image::{Image, Pages};
 use hashbrown::hash_table::{Entry, HashTable};
-use profile_core::{Cursor, CursorError, Guid, Located};
+use profile_core::{Cursor, CursorError, Guid, Located, large_vec};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -68,7 +68,7 @@ impl<'data> DescriptorSections<'data> {
     /// The descriptors of the functions that `probes` mention, and of few others.
     pub fn used_by(&self, probes: &Probes) -> Result<Descriptors<'_>, Error> {
         let mentioned = GuidFilter::of(probes);
-        self.by_guid(|guid| mentioned.may_hold(guid), probes.node_count() / 4)
+        self.by_guid(|guid| mentioned.may_hold(guid), probes.nodes().len() / 4)
     }
 
     /// The tables start with room for about `expected` GUIDs, if the sections can have so many.
@@ -110,8 +110,13 @@ impl<'data> Descriptors<'data> {
     /// The descriptor of `guid`. Compilers leave some out, such as those of outlined functions.
     #[inline]
     pub fn get(&self, guid: Guid) -> Option<&Descriptor<'data>> {
-        let at = |&place: &u32| &self.distinct[place as usize];
-        self.places.find(guid.0, |place| at(place).guid == guid).map(at)
+        self.place_of(guid).map(|place| &self.distinct[place as usize])
+    }
+
+    /// Where that is among [`Descriptors::iter`].
+    #[inline]
+    pub fn place_of(&self, guid: Guid) -> Option<u32> {
+        self.places.find(guid.0, |&place| self.distinct[place as usize].guid == guid).copied()
     }
 
     /// All of them, in the file's order.
@@ -131,13 +136,26 @@ struct Tally<'data> {
 
 impl<'data> Tally<'data> {
     fn with_capacity(len: usize) -> Self {
-        let (distinct, places) = (Vec::with_capacity(len), HashTable::with_capacity(len));
+        let (distinct, places) = (large_vec(len), HashTable::with_capacity(len));
         let firsts = Descriptors { distinct, places };
         Tally { firsts, copies: Vec::with_capacity(len), rivals: FxHashMap::default() }
     }
 
+    /// By itself the table would grow in small steps, and read the descriptors in a random order.
+    #[cold]
+    fn grow(&mut self) {
+        let Descriptors { distinct, places } = &mut self.firsts;
+        *places = HashTable::with_capacity(4 * distinct.len() + 4);
+        for (place, descriptor) in (0..).zip(&*distinct) {
+            places.insert_unique(descriptor.guid.0, place, |&at| distinct[at as usize].guid.0);
+        }
+    }
+
     #[inline]
     fn add(&mut self, descriptor: Descriptor<'data>) {
+        if self.firsts.places.len() == self.firsts.places.capacity() {
+            self.grow();
+        }
         let (Descriptors { distinct, places }, hash) = (&mut self.firsts, descriptor.guid.0);
         let hash_at = |&place: &u32| distinct[place as usize].guid.0;
         let place = match places.entry(hash, |place| hash_at(place) == hash, hash_at) {
@@ -175,8 +193,8 @@ struct GuidFilter(Vec<u64>);
 impl GuidFilter {
     fn of(probes: &Probes) -> GuidFilter {
         // Even for a few nodes it must turn away nearly all of a million descriptors.
-        let words = (probes.node_count() / 16).max(8 << 10).next_power_of_two();
-        let share = probes.node_count().div_ceil(rayon::current_num_threads().min(4)).max(1);
+        let words = (probes.nodes().len() / 16).max(8 << 10).next_power_of_two();
+        let share = probes.nodes().len().div_ceil(rayon::current_num_threads().min(4)).max(1);
         let filters = probes.nodes.par_chunks(share).map(|nodes| {
             let mut filter = GuidFilter(vec![0; words]);
             for node in nodes {
@@ -224,11 +242,13 @@ impl<'data, F: Fn(Guid) -> bool + Sync> Records<'data> for Wanted<'_, F> {
         Ok((self.wanted)(descriptor.guid).then_some(descriptor))
     }
 
-    fn synchronize(&self, cursor: &mut Cursor<'data>) -> bool {
-        read_descriptor(cursor, self.encoding).is_ok_and(|descriptor| {
+    fn synchronize(&self, cursor: &mut Cursor<'data>) -> Result<(), u64> {
+        let start = cursor.offset();
+        let is_real = read_descriptor(cursor, self.encoding).is_ok_and(|descriptor| {
             descriptor.name.iter().all(u8::is_ascii_graphic)
                 && Guid::of(descriptor.name) == descriptor.guid
-        })
+        });
+        if is_real { Ok(()) } else { Err(start) }
     }
 
     fn done_with(&self, bytes: &[u8]) {

@@ -13,7 +13,7 @@ pub enum Error {
         "no function symbols, which pseudo probes need for their addresses; use the unstripped file"
     )]
     NoSymbols,
-    /// One function has more probes or inlinees than [`MAX_PER_FUNCTION`].
+    /// One function has more probes or inlinees than its tables can number.
     #[error("the function at {0:#x} has more than {MAX_PER_FUNCTION} probes or inlinees")]
     TooMany(u64),
     /// There is no memory for the tables.
@@ -45,7 +45,7 @@ pub enum Damage {
     /// A sentinel stands anywhere but first in a top-level record, or holds no GUID.
     #[error("a sentinel probe is out of place")]
     Sentinel,
-    /// Inlining is deeper than [`MAX_INLINE_DEPTH`].
+    /// Inlining is deeper than the limit.
     #[error("functions are inlined more than {MAX_INLINE_DEPTH} deep")]
     TooDeep,
 }

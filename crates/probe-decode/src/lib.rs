@@ -38,8 +38,11 @@ mod chunks;
 mod descriptor;
 mod encoding;
 mod error;
+mod fill;
+mod hosts;
 mod layout;
-mod names;
+mod overridden;
+mod parts;
 mod place;
 mod probes;
 mod record;
@@ -50,15 +53,15 @@ mod zeroed;
 
 pub use descriptor::{Descriptor, DescriptorSections, Descriptors};
 pub use error::{Damage, Error};
-pub use names::Hosts;
+pub use hosts::Hosts;
 pub use probes::{FunctionProbes, Node, NodeId, Probe, ProbeKind, Probes, RecordCounts};
 pub use steps::{ProbeSections, Scan};
 
 /// The deepest inlining that is decoded.
-pub const MAX_INLINE_DEPTH: usize = 10_000;
+const MAX_INLINE_DEPTH: usize = 10_000;
 
 /// The most probes, and the most inlinees, that one function may have.
-pub const MAX_PER_FUNCTION: usize = 1 << 30;
+const MAX_PER_FUNCTION: usize = 1 << 30;
 
 /// Whether `image` has both probe sections.
 pub fn has_probes(image: &elf_image::Image<'_>) -> bool {

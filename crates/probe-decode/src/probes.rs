@@ -47,7 +47,7 @@ impl Probes {
         wanted: impl Fn(FunctionId) -> bool + Sync,
     ) -> Result<Probes, Error> {
         let sections = ProbeSections::read(image)?;
-        let (scan, hosts) = rayon::join(|| sections.scan(), || Hosts::new(symbols));
+        let (scan, hosts) = rayon::join(|| sections.scan(), || Hosts::new(image, symbols));
         scan?.decode(symbols, &hosts, wanted)
     }
 
@@ -71,9 +71,9 @@ impl Probes {
         (!probes.is_empty()).then_some((function, probes))
     }
 
-    /// How many nodes the decoded inline trees have.
-    pub fn node_count(&self) -> usize {
-        self.nodes.len()
+    /// The nodes of all [`Probes::functions`], one function after another.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
     }
 
     /// What became of the top-level records.

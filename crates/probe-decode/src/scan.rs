@@ -30,23 +30,41 @@ pub(crate) struct ProbeSection<'data> {
 pub(crate) struct Record<'a> {
     pub(crate) section: &'a ProbeSection<'a>,
     pub(crate) offset: usize,
-    pub(crate) summary: Summary,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Summary {
     /// The source function at the root.
     pub(crate) guid: Guid,
-    pub(crate) sentinel: Option<Guid>,
-    pub(crate) nodes: usize,
-    pub(crate) probes: usize,
+    /// The hash of the name of the symbol that holds the code: that of the sentinel, or `guid`.
+    pub(crate) host: Guid,
+    /// These two stop at `u32::MAX`, far past what a function may have.
+    pub(crate) nodes: u32,
+    pub(crate) probes: u32,
+    pub(crate) reach: Reach,
+}
+
+/// Where a record's probes are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// The lowest, the highest and the last, counted from where the record starts. All are 0 if it
+    /// has no probe.
+    Near { low: i32, high: i32, last: i32 },
+    /// Too far from there to be in the same function.
+    Far,
+    /// It has an absolute address.
+    Anchored,
+}
+
+/// Sums up a record while it is read.
+struct Summary {
+    guid: Guid,
+    sentinel: Option<Guid>,
+    nodes: u64,
+    probes: u64,
     /// The last absolute address in the record.
-    pub(crate) anchor: Option<Anchor>,
+    anchor: Option<Anchor>,
     /// The last probe, counted from the anchor or else from where the record starts.
-    pub(crate) last: i64,
+    last: i64,
     /// The lowest and highest probe, counted in the same way.
-    pub(crate) low: i64,
-    pub(crate) high: i64,
+    low: i64,
+    high: i64,
 }
 
 impl<'data> ProbeSection<'data> {
@@ -76,8 +94,7 @@ impl<'data> ProbeSection<'data> {
 /// The records of all `sections`, in order.
 pub(crate) fn scan<'a>(sections: &'a [ProbeSection<'a>]) -> Result<Vec<Record<'a>>, Error> {
     let len: usize = sections.iter().map(|section| section.bytes.len()).sum();
-    let mut records = Vec::with_capacity(len / SHORT_RECORD_LEN);
-    profile_core::wish_for_huge_pages(records.spare_capacity_mut());
+    let mut records = profile_core::large_vec(len / SHORT_RECORD_LEN);
     for section in sections {
         let take = |chunk: &[_]| records.extend_from_slice(chunk);
         chunks::read_all(&section, &section.bytes, take).map_err(damaged)?;
@@ -95,12 +112,16 @@ impl<'a> Records<'a> for &'a ProbeSection<'a> {
         let (mut ahead, mut summary) = (cursor.clone(), Summary::EMPTY);
         let result = record::walk(&mut ahead, self.encoding, &mut summary);
         *cursor = ahead;
-        result.map(|()| Some(Record { section: self, offset, summary }))
+        result.map(|()| Some(summary.into_record(self, offset)))
     }
 
-    /// An inlined node reads as a record too, but what follows it does not.
-    fn synchronize(&self, cursor: &mut Cursor<'a>) -> bool {
-        (0..4).all(|_| matches!(self.read(cursor), Ok(Some(record)) if record.summary.probes > 0))
+    /// An inlined node reads as a record too, but what follows it does not. No record starts in it.
+    fn synchronize(&self, cursor: &mut Cursor<'a>) -> Result<(), u64> {
+        (0..4).try_for_each(|_| {
+            let start = cursor.offset();
+            self.read(cursor).ok().flatten().filter(|record| record.probes > 0).ok_or(start)?;
+            Ok(())
+        })
     }
 
     /// Only in a large section is this worth faulting the wanted records in again.
@@ -117,6 +138,21 @@ impl Record<'_> {
         self.section
             .pages
             .release(chunks::with_fringe(&self.section.bytes, self.offset..later.offset));
+    }
+
+    /// Its last absolute address, if any, and its last probe counted from there or from its start.
+    pub(crate) fn end(&self) -> Result<(Option<Anchor>, i64), Error> {
+        if let Reach::Near { last, .. } = self.reach {
+            return Ok((None, last.into()));
+        }
+        let mut summary = Summary::EMPTY;
+        self.walk(&mut summary)?;
+        Ok((summary.anchor, summary.last))
+    }
+
+    /// Whether all its probes lie at most `last_offset` from where it starts.
+    pub(crate) fn fits(&self, last_offset: u64) -> bool {
+        matches!(self.reach, Reach::Near { low: 0.., high, .. } if high as u64 <= last_offset)
     }
 
     /// Reads the record again.
@@ -139,9 +175,17 @@ impl Summary {
         high: i64::MIN,
     };
 
-    /// The hash of the name of the symbol that holds the code.
-    pub(crate) fn host(&self) -> Guid {
-        self.sentinel.unwrap_or(self.guid)
+    #[inline]
+    fn into_record<'a>(self, section: &'a ProbeSection<'a>, offset: usize) -> Record<'a> {
+        let reach = match [self.low, self.high, self.last].map(i32::try_from) {
+            _ if self.anchor.is_some() => Reach::Anchored,
+            _ if self.probes == 0 => Reach::Near { low: 0, high: 0, last: 0 },
+            [Ok(low), Ok(high), Ok(last)] => Reach::Near { low, high, last },
+            _ => Reach::Far,
+        };
+        let [nodes, probes] = [self.nodes, self.probes].map(|n| n.try_into().unwrap_or(u32::MAX));
+        let (guid, host) = (self.guid, self.sentinel.unwrap_or(self.guid));
+        Record { section, offset, guid, host, nodes, probes, reach }
     }
 }
 

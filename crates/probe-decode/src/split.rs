@@ -8,8 +8,8 @@ use std::ops::Range;
 use elf_image::FunctionId;
 
 use crate::ancestry::Ancestry;
-use crate::build::Trees;
 use crate::layout::Layout;
+use crate::parts::Trees;
 use crate::record::{Anchor, RawNode, RawProbe, Visitor};
 use crate::scan::Record;
 use crate::{Damage, Error, Node, NodeId, Probe};
@@ -28,8 +28,8 @@ pub(crate) fn split(
         wanted,
         position: start,
         recent: Default::default(),
-        ancestry: Ancestry::new(&mut open, record.summary.nodes),
-        nodes: Vec::with_capacity(record.summary.nodes),
+        ancestry: Ancestry::new(&mut open, record.nodes as usize),
+        nodes: Vec::with_capacity(record.nodes as usize),
         probes: Vec::new(),
         is_lost: false,
     };

@@ -43,8 +43,8 @@ impl Scan<'_> {
         }
         let Scan { of: ProbeSections { image, sections }, records } = self;
         let layout = Layout::new(image, symbols)?;
-        let placements = timing::task("place records", || place::place(&records, hosts, &layout));
-        let probes = build::build(&records, &placements, &layout, &wanted);
+        let placements = timing::task("place records", || place::place(&records, hosts, &layout))?;
+        let probes = build::build(&records, placements, &layout, &wanted);
         sections.iter().for_each(ProbeSection::release);
         probes
     }

@@ -15,3 +15,10 @@ pub fn wish_for_huge_pages<T>(memory: &mut [T]) {
         }
     }
 }
+
+/// An empty vector with room for `capacity` items, most of which are about to be added.
+pub fn large_vec<T>(capacity: usize) -> Vec<T> {
+    let mut items = Vec::with_capacity(capacity);
+    wish_for_huge_pages(items.spare_capacity_mut());
+    items
+}

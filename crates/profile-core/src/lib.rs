@@ -37,7 +37,7 @@ pub mod text;
 
 pub use cursor::{Cursor, CursorError};
 pub use guid::Guid;
-pub use huge_pages::{HUGE_PAGE, wish_for_huge_pages};
+pub use huge_pages::{HUGE_PAGE, large_vec, wish_for_huge_pages};
 pub use inputs::{InputId, Inputs, ReadWhole};
 pub use kind::{Compression, FileKind};
 pub use ordered::{batches, write_in_order};

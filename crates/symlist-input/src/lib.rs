@@ -22,8 +22,10 @@
 mod binary;
 mod lists;
 mod profiled;
+mod stored;
 mod text;
 
 pub use binary::BinaryArgs;
-pub use lists::{Lists, stored_list};
+pub use lists::Lists;
 pub use profiled::profiled;
+pub use stored::stored_list;

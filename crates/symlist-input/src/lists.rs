@@ -1,16 +1,15 @@
 //! The LISTs of a command.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
 use anyhow::{Context, Result, ensure};
 use profile_core::{FileKind, InputId, Inputs};
 use rayon::prelude::*;
-use sample_profile::Container;
-use symlist::{Batch, Form, Md5Table, SymbolList, Union};
+use symlist::{Batch, Md5Table, SymbolList, Union};
 use tool_cli::{Binary, Contents, InputArgs, InputList, Output, Source, wrong_kind};
 
+use crate::stored::{Profile, no_list};
 use crate::{BinaryArgs, binary, text};
 
 /// Up to so many files, of so many bytes in all, text is read where it lies. See [`Batch`].
@@ -21,15 +20,10 @@ const BATCH_BYTES: u64 = 64 << 20;
 #[derive(Default)]
 pub struct Lists {
     union: Union,
-    /// `None` if text goes to `union`.
-    texts: Option<Vec<File>>,
+    /// Each with its name. `None` if text goes to `union`.
+    texts: Option<Vec<(String, Contents)>>,
     /// The last profile is left where it lies, so that one alone is never copied.
-    profile: Option<File>,
-}
-
-struct File {
-    name: String,
-    contents: Contents,
+    profile: Option<Profile>,
 }
 
 impl Lists {
@@ -64,11 +58,11 @@ impl Lists {
     /// Gives away their functions. Call it once.
     pub fn take(&mut self) -> Result<SymbolList<'_>> {
         let mut batch = Batch::default();
-        for File { name, contents } in self.texts.iter().flatten() {
+        for (name, contents) in self.texts.iter().flatten() {
             batch.add_text(contents).map_err(|error| error.in_input::<symlist::Error>(name))?;
         }
         let mut list = batch.finish();
-        list.unite(self.profile.as_ref().map(File::list).transpose()?.unwrap_or_default());
+        list.unite(self.profile.as_ref().map(Profile::list).transpose()?.unwrap_or_default());
         list.unite(mem::take(&mut self.union).finish());
         Ok(list)
     }
@@ -108,7 +102,9 @@ impl Lists {
             FileKind::Unknown => {
                 text::check(&source, &name)?;
                 match &mut self.texts {
-                    Some(texts) if !source.is_stream() => texts.push(File::open(source, name)?),
+                    Some(texts) if !source.is_stream() => {
+                        texts.push((name.clone(), source.into_contents().context(name)?));
+                    }
                     _ => text::read(source, &name, &mut self.union)?,
                 }
             }
@@ -119,7 +115,8 @@ impl Lists {
             }
             FileKind::BinarySampleProfile => {
                 self.add_profile()?;
-                self.profile = Some(File::open(source, name)?);
+                let contents = source.into_contents().with_context(|| name.clone())?;
+                self.profile = Some(Profile { name, contents });
             }
             FileKind::TextSampleProfile | FileKind::Fdata | FileKind::BoltYaml => {
                 return Err(no_list(&name));
@@ -143,56 +140,4 @@ pub(crate) fn open_all(paths: &[PathBuf], output: &Output) -> Result<InputList> 
         InputList::new(InputArgs { inputs: paths.into(), ..InputArgs::default() }, output)?;
     ensure!(inputs.count() > 0, "{}: the directory holds no file", Source::name(&paths[0]));
     Ok(inputs)
-}
-
-impl File {
-    fn open(source: Source, name: String) -> Result<File> {
-        Ok(File { contents: source.into_contents().with_context(|| name.clone())?, name })
-    }
-
-    /// A profile's symbol list.
-    fn list(&self) -> Result<SymbolList<'_>> {
-        stored_list(&self.container()?, &self.name)?.ok_or_else(|| no_list(&self.name))
-    }
-
-    /// The payload of its symbol list, if that is in [`Form::Md5`].
-    fn md5_section(&self) -> Result<Option<Cow<'_, [u8]>>> {
-        let container = self.container()?;
-        if container.symbol_list_form() != Some(Form::Md5) {
-            return Ok(None);
-        }
-        let section = container.symbol_list();
-        let section = section.map_err(|error| error.in_input::<sample_profile::Error>(&self.name));
-        Ok(section?.map(|(payload, _)| payload))
-    }
-
-    fn container(&self) -> Result<Container<'_>> {
-        Container::new(&self.contents)
-            .map_err(|error| error.in_input::<sample_profile::Error>(&self.name))?
-            .ok_or_else(|| no_list(&self.name))
-    }
-}
-
-/// The symbol list of the profile called `name`, if it has one.
-pub fn stored_list<'data>(
-    profile: &Container<'data>,
-    name: &str,
-) -> Result<Option<SymbolList<'data>>> {
-    let Some(form) = profile.symbol_list_form() else { return Ok(None) };
-    let section =
-        profile.symbol_list().map_err(|error| error.in_input::<sample_profile::Error>(name))?;
-    let list = match section {
-        None => Ok(SymbolList::default()),
-        Some((Cow::Borrowed(payload), _)) => SymbolList::from_section(payload, form),
-        Some((Cow::Owned(payload), _)) => {
-            SymbolList::from_section(&payload, form).map(SymbolList::into_owned)
-        }
-    };
-    list.map(Some).map_err(|error| error.error).with_context(|| name.to_owned())
-}
-
-fn no_list(name: &str) -> anyhow::Error {
-    anyhow::anyhow!(
-        "{name}: this profile has no symbol list; profsym list --profiled gives the functions that ran"
-    )
 }

@@ -6,7 +6,7 @@ use std::hash::Hasher;
 use std::mem;
 
 use parking_lot::Mutex;
-use profile_core::{prefetch, wish_for_huge_pages};
+use profile_core::{large_vec, prefetch_one};
 use rustc_hash::FxHasher;
 
 use crate::pile::Pile;
@@ -69,7 +69,7 @@ impl Shard {
         self.make_room(self.pile.len() + names.len());
         for (index, &(hash, name)) in names.iter().enumerate() {
             if let Some(&(later, _)) = names.get(index + LEAD) {
-                prefetch(&self.slots[self.home_of(later)..][..1]);
+                prefetch_one(&self.slots[self.home_of(later)]);
             }
             let place = self.find(hash, |known| self.pile.get(known) == name);
             if self.slots[place].number == 0 {
@@ -103,8 +103,7 @@ impl Shard {
         const SMALL: usize = 1 << 17;
         if names + names / 2 >= self.slots.len() {
             let len = (names + names / 2 + 1).max(SMALL.min(4 * names)).next_power_of_two();
-            let mut slots = Vec::with_capacity(len);
-            wish_for_huge_pages(slots.spare_capacity_mut());
+            let mut slots = large_vec(len);
             slots.resize(len, Slot::default());
             for slot in mem::replace(&mut self.slots, slots) {
                 if slot.number != 0 {

@@ -26,11 +26,6 @@ impl<'data> SymbolList<'data> {
         SymbolList::from_names_and_guids(names, Vec::new())
     }
 
-    /// A list of `guids`, which may come in any order.
-    pub fn from_guids(guids: Vec<Guid>) -> Self {
-        SymbolList::new(Names::default(), guids)
-    }
-
     /// A list of copies of `names`, and of those `guids` that belong to none of them.
     pub fn from_names_and_guids(
         names: impl IntoIterator<Item = impl AsRef<[u8]>>,

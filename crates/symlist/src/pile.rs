@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use bytemuck::Zeroable;
-use profile_core::{Guid, prefetch, wish_for_huge_pages};
+use profile_core::{Guid, large_vec, prefetch, wish_for_huge_pages};
 
 /// Where a name lies in [`Blocks`].
 #[derive(Clone, Copy, Default, Zeroable)]
@@ -88,8 +88,7 @@ impl<'data> Pile<'data> {
             }
             last => {
                 let room = if matches!(last, Some(Cow::Owned(_))) { Self::LARGE_BLOCK } else { 0 };
-                let mut block = Vec::with_capacity(room.max(name.len()));
-                wish_for_huge_pages(block.spare_capacity_mut());
+                let mut block = large_vec(room.max(name.len()));
                 block.extend_from_slice(name);
                 blocks.push(Cow::Owned(block));
                 0

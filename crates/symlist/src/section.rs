@@ -28,7 +28,7 @@ impl<'data> SymbolList<'data> {
             Form::Strings => {
                 SymbolList { names: Names::of(read_strings(payload)?), guids: Vec::new() }
             }
-            Form::Md5 => SymbolList::from_guids(Md5Table::new(payload)?.in_order()),
+            Form::Md5 => SymbolList::new(Names::default(), Md5Table::new(payload)?.in_order()),
         })
     }
 

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use std::mem;
 
 use bytemuck::Zeroable;
-use profile_core::{prefetch, wish_for_huge_pages};
+use profile_core::{prefetch, prefetch_one, wish_for_huge_pages};
 use rayon::prelude::*;
 
 use crate::pile::{Blocks, Pile, Span};
@@ -70,7 +70,7 @@ fn sort_large<'scope>(
         depth += shared_len(blocks, group, depth);
         let batches = group.par_chunks_mut(FETCHED_LEN).with_min_len(PARALLEL_LEN / FETCHED_LEN);
         batches.for_each(|items| {
-            items.iter().for_each(|item| prefetch(&blocks.name(item.span)[depth - 1..depth]));
+            items.iter().for_each(|item| prefetch_one(blocks.name(item.span)[depth..].as_ptr()));
             set_keys(blocks, items, depth);
         });
     }

@@ -37,7 +37,7 @@ fn sections_hold_the_bytes_that_llvm_writes() {
     let table = Md5Table::new(&payload).unwrap();
     assert!(list.names().all(|name| table.contains(Guid::of(name))));
     assert!(!table.contains(Guid::of(b"new")));
-    assert!(SymbolList::from_guids(vec![Guid(1)]).to_section(Form::Strings).is_none());
+    assert!(SymbolList::from_text(b"0x1").unwrap().to_section(Form::Strings).is_none());
 }
 
 #[test]

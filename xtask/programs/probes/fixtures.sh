@@ -29,6 +29,12 @@ CLANG=clang-16 build split16 $bare -fbasic-block-sections=all
 build shared -shared -fPIC -nostdlib
 keep mips zstd zlib statics outlined split16
 
+weak() { "$LLVM/clang" -O2 -g -ffile-prefix-map="$PROGRAMS/probes=." -ffile-prefix-map="$PWD=." -c "$PROGRAMS/probes/weak.c" "$@"; }
+probes="-DPROBES -fpseudo-probe-for-profiling"
+weak -o weak1.o -DWEAK $probes; weak -o weak2.o -DWEAK; weak -o weak3.o $probes; weak -o weak4.o
+"$LLVM/clang" -fuse-ld=lld $bare weak[1-4].o -o out/overridden
+"$LLVM/clang" -fuse-ld=lld $bare weak{4,3,2,1}.o -o out/overridden-first
+
 cp app.d/1-main.o main.o
 cp clang14.d/1-main.o main14.o
 keep main.o main14.o

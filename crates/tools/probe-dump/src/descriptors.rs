@@ -36,7 +36,11 @@ pub(crate) fn write(
     }
     let pieces = profile_core::batches(descriptors.iter(), PIECE_LEN, |each| each.name.len() + 64);
     write_in_order(out, pieces, |piece, buffer| {
-        for &Descriptor { guid, checksum, name } in piece {
+        for (nth, &&Descriptor { guid, checksum, name }) in piece.iter().enumerate() {
+            // Sorting has scattered the names over the file.
+            if let Some(later) = piece.get(nth + 8) {
+                profile_core::prefetch(later.name);
+            }
             let (mut line, name) = (Line(buffer), spelling.apply(name));
             match spelling.format {
                 Format::Tsv => line.hex64(guid.0).text("\t").hex64(checksum).text("\t").text(&name),

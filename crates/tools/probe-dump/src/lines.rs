@@ -1,10 +1,9 @@
 //! A line for each probe, formatted on all cores.
 
 use std::io;
-use std::sync::Arc;
 
 use elf_image::Symbols;
-use probe_decode::{FunctionProbes, Node, Probe, ProbeKind, Probes};
+use probe_decode::{FunctionProbes, NodeId, Probe, ProbeKind, Probes};
 use profile_core::{Guid, digits, write_in_order};
 use tool_cli::Writer;
 
@@ -25,8 +24,8 @@ pub(crate) struct Lines<'a> {
 struct Stretch<'a> {
     function: FunctionProbes<'a>,
     probes: &'a [Probe],
-    /// The source function of each of the function's nodes.
-    sources: Arc<[Source<'a>]>,
+    /// Where the function's nodes start among [`Probes::nodes`].
+    first_node: usize,
     /// The address of the line before them.
     previous: Option<u64>,
     /// About how many bytes they take.
@@ -36,7 +35,17 @@ struct Stretch<'a> {
 #[derive(Clone, Copy)]
 struct Source<'a> {
     guid: Guid,
-    name: &'a [u8],
+    /// `None` without a descriptor.
+    name: Option<&'a [u8]>,
+}
+
+/// What is carried from one function to the next while they are cut into stretches.
+#[derive(Default)]
+struct Cutter {
+    first_node: usize,
+    previous: Option<u64>,
+    /// About how long a line is, for each node of the function.
+    line_lens: Vec<usize>,
 }
 
 /// What a line says about a probe.
@@ -56,10 +65,10 @@ impl Lines<'_> {
         selection: &Selection,
         out: &mut Writer<'_>,
     ) -> io::Result<()> {
-        let mut previous = None;
+        let mut cutter = Cutter::default();
         let stretches = probes
             .functions()
-            .flat_map(|function| self.stretches(function, selection, &mut previous));
+            .flat_map(|function| self.stretches(function, selection, &mut cutter));
         let pieces = profile_core::batches(stretches, PIECE_LEN, |stretch| stretch.len);
         write_in_order(out, pieces, |piece, buffer| {
             piece.into_iter().for_each(|stretch| self.format(stretch, &mut Line(buffer)));
@@ -71,18 +80,15 @@ impl Lines<'_> {
         &'a self,
         function: FunctionProbes<'a>,
         selection: &Selection,
-        previous: &mut Option<u64>,
+        Cutter { first_node, previous, line_lens }: &mut Cutter,
     ) -> Vec<Stretch<'a>> {
-        let guids = function.nodes().iter().map(Node::guid);
-        let sources: Arc<[_]> =
-            guids.map(|guid| Source { guid, name: self.names.of(guid) }).collect();
-        let mut line_lens: Vec<usize> = Vec::with_capacity(function.nodes().len());
+        line_lens.clear();
         let fixed_len = 64 + self.symbols.aliases(function.id)[0].name.len();
-        for (node, source) in function.nodes().iter().zip(&*sources) {
+        for (index, node) in (*first_node..).zip(function.nodes()) {
             let outer_len = node.parent().map_or(fixed_len, |parent| line_lens[parent.index()]);
-            line_lens.push(outer_len + source.name.len() + 8);
+            line_lens.push(outer_len + self.names.of(index).map_or(18, <[u8]>::len) + 8);
         }
-        let mut stretches = Vec::new();
+        let mut stretches = Vec::with_capacity(1);
         for mut rest in selection.probes_of(function) {
             while !rest.is_empty() {
                 let (mut count, mut len) = (0, 0);
@@ -96,25 +102,30 @@ impl Lines<'_> {
                 stretches.push(Stretch {
                     function,
                     probes,
-                    sources: sources.clone(),
+                    first_node: *first_node,
                     previous,
                     len,
                 });
             }
         }
+        *first_node += function.nodes().len();
         stretches
     }
 
     fn format(&self, stretch: Stretch<'_>, line: &mut Line<'_>) {
-        let Stretch { function, probes, sources, mut previous, .. } = stretch;
+        let Stretch { function, probes, first_node, mut previous, .. } = stretch;
         let symbol = self.spelling.apply(self.symbols.aliases(function.id)[0].name);
+        let source = |node: NodeId| Source {
+            guid: function.node(node).guid(),
+            name: self.names.of(first_node + node.index()),
+        };
         let mut path = Vec::new();
         for probe in probes {
             path.clear();
             let calls = function.inline_path(probe.node());
-            path.extend(calls.map(|(caller, call_site)| (sources[caller.index()], call_site)));
+            path.extend(calls.map(|(caller, call_site)| (source(caller), call_site)));
             path.reverse();
-            let (address, source) = (function.address_of(probe), sources[probe.node().index()]);
+            let (address, source) = (function.address_of(probe), source(probe.node()));
             let row = Row { address, probe, symbol: &symbol, source, path: &path };
             match self.spelling.format {
                 Format::Tsv => row.tsv(line),
@@ -135,7 +146,7 @@ impl Row<'_> {
     fn tsv(&self, line: &mut Line<'_>) {
         line.hex(self.address).text("\t").text(kind_name(self.probe.kind())).text("\t");
         line.decimal(self.probe.index()).text("\t").decimal(self.probe.discriminator()).text("\t");
-        line.text(self.symbol).text("\t").text(self.source.name).text("\t");
+        line.text(self.symbol).text("\t").source(self.source).text("\t");
         self.inline_path(line);
     }
 
@@ -144,7 +155,7 @@ impl Row<'_> {
             line.text(r#","guid":""#)
                 .hex64(source.guid.0)
                 .text(r#"","function":"#)
-                .text(source.name);
+                .text(source.name.unwrap_or(b"null"));
         };
         line.text(r#"{"address":""#).hex(self.address);
         line.text(r#"","kind":""#).text(kind_name(self.probe.kind()));
@@ -162,7 +173,7 @@ impl Row<'_> {
     }
 
     fn llvm(&self, line: &mut Line<'_>) {
-        line.text(" [Probe]:\tFUNC: ").text(self.source.name);
+        line.text(" [Probe]:\tFUNC: ").source(self.source);
         line.text(" Index: ").decimal(self.probe.index());
         if self.probe.discriminator() != 0 {
             line.text("  Discriminator: ").decimal(self.probe.discriminator());
@@ -183,7 +194,7 @@ impl Row<'_> {
             if nth > 0 {
                 line.text(" @ ");
             }
-            line.text(caller.name).text(":").decimal(call_site);
+            line.source(caller).text(":").decimal(call_site);
         }
     }
 }
@@ -210,6 +221,15 @@ impl Line<'_> {
     pub(crate) fn decimal(&mut self, value: impl Into<u64>) -> &mut Self {
         digits::push_decimal(self.0, value.into());
         self
+    }
+
+    /// A function without a descriptor is shown by its GUID.
+    #[inline]
+    fn source(&mut self, source: Source<'_>) -> &mut Self {
+        match source.name {
+            Some(name) => self.text(name),
+            None => self.hex64(source.guid.0),
+        }
     }
 
     #[inline]

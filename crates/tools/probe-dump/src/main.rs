@@ -12,14 +12,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use elf_image::{Image, Symbols};
-use probe_decode::{DescriptorSections, Descriptors, Hosts, Node, ProbeSections, Probes};
+use probe_decode::{DescriptorSections, Descriptors, Hosts, ProbeSections, Probes};
 use profile_core::text::counted;
-use rustc_hash::FxHashSet;
 use tool_cli::{Binary, Output, Writer, warn};
 
 use crate::args::{Args, Format};
 use crate::lines::Lines;
-use crate::names::{Names, Spelling};
+use crate::names::{Sources, Spelling};
 use crate::selection::{Request, Selection};
 
 fn main() -> ExitCode {
@@ -59,9 +58,8 @@ fn dump(
     }
     warn_of_dropped_records(probes, image, name);
 
-    let nodes = probes.functions().flat_map(|function| function.nodes());
-    let mentioned: FxHashSet<_> = nodes.map(Node::guid).collect();
-    let is_listed = |guid| selection.is_everything() || mentioned.contains(&guid);
+    let sources = timing::phase("find names", || Sources::new(probes, used));
+    let is_listed = |guid| selection.is_everything() || sources.mention(guid);
     let listed = (args.descriptors || args.format == Format::Llvm)
         .then(|| descriptors::sorted(&sections, args.format, is_listed))
         .transpose()
@@ -71,7 +69,7 @@ fn dump(
             descriptors::write(listed, spelling, out)?;
         }
         if !args.descriptors {
-            let names = Names::new(&mentioned, used, spelling);
+            let names = ManuallyDrop::new(sources.spell(spelling));
             Lines { symbols, names: &names, spelling }.write(probes, selection, out)?;
         }
         Ok(())
@@ -94,7 +92,7 @@ fn decode<'a>(
     let needs_all = request.is_none();
     let select = || {
         let symbols = timing::task("read symbols", || image.symbols())?;
-        let hosts = timing::task("hash symbols", || Hosts::new(&symbols));
+        let hosts = timing::task("hash symbols", || Hosts::new(image, &symbols));
         let selection = Selection::new(request, &symbols, &hosts);
         Ok::<_, probe_decode::Error>((symbols, hosts, selection))
     };
@@ -132,7 +130,7 @@ fn write_summary(
     let counts = [
         ("probes", selected.map(<[_]>::len).sum::<usize>() as u64),
         ("functions", probes.functions().len() as u64),
-        ("inline-nodes", probes.node_count() as u64),
+        ("inline-nodes", probes.nodes().len() as u64),
         ("descriptors-loaded", used.iter().len() as u64),
         ("records-decoded", records.decoded),
         ("records-skipped", records.skipped),

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use probe_decode::Descriptors;
+use probe_decode::{Descriptors, Probes};
 use profile_core::Guid;
-use profile_core::text::{needs_escaping, push_escaped};
+use profile_core::text::{Printable, needs_escaping, push_escaped};
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::args::Format;
 
@@ -23,7 +22,8 @@ impl Spelling {
         let demangled = self.demangle.then(|| tool_cli::demangle(name)).flatten();
         let name = demangled.map_or(Cow::Borrowed(name), |name| Cow::Owned(name.into_bytes()));
         if self.format == Format::Json {
-            let text = profile_core::text::Printable(&name).to_string();
+            let text = str::from_utf8(&name).ok().filter(|_| !needs_escaping(&name));
+            let text = text.map_or_else(|| Printable(&name).to_string(), str::to_owned);
             return Cow::Owned(serde_json::Value::String(text).to_string().into_bytes());
         }
         if !needs_escaping(&name) {
@@ -33,36 +33,56 @@ impl Spelling {
         push_escaped(&mut escaped, &name);
         Cow::Owned(escaped)
     }
+}
 
-    /// What stands for the name of a function that has no descriptor.
-    fn nameless(self, guid: Guid) -> Cow<'static, [u8]> {
-        match self.format {
-            Format::Json => Cow::Borrowed(b"null"),
-            Format::Tsv | Format::Llvm => Cow::Owned(guid.to_string().into_bytes()),
-        }
+/// The source function of every node.
+pub(crate) struct Sources<'a> {
+    descriptors: &'a Descriptors<'a>,
+    /// For each of [`Probes::nodes`], the place of its descriptor.
+    places: Vec<Option<u32>>,
+    /// For each descriptor, whether a node has it.
+    is_mentioned: Vec<bool>,
+}
+
+impl<'a> Sources<'a> {
+    pub(crate) fn new(probes: &Probes, descriptors: &'a Descriptors<'a>) -> Self {
+        let nodes = probes.nodes().par_iter().with_min_len(1 << 12);
+        let mut places = profile_core::large_vec(nodes.len());
+        places.par_extend(nodes.map(|node| descriptors.place_of(node.guid())));
+        let mut is_mentioned = vec![false; descriptors.iter().len()];
+        places.iter().flatten().for_each(|&place| is_mentioned[place as usize] = true);
+        Sources { descriptors, places, is_mentioned }
+    }
+
+    /// Whether `guid` has a descriptor, and some node is a copy of that function.
+    pub(crate) fn mention(&self, guid: Guid) -> bool {
+        self.descriptors.place_of(guid).is_some_and(|place| self.is_mentioned[place as usize])
+    }
+
+    /// Spells each name once.
+    pub(crate) fn spell(self, spelling: Spelling) -> Names<'a> {
+        let mut spelled = profile_core::large_vec(self.is_mentioned.len());
+        spelled.extend(self.descriptors.iter().map(|descriptor| Cow::Borrowed(descriptor.name)));
+        spelled.par_iter_mut().zip(self.is_mentioned).for_each(|(name, is_mentioned)| {
+            if let (&mut Cow::Borrowed(plain), true) = (&mut *name, is_mentioned) {
+                *name = spelling.apply(plain);
+            }
+        });
+        Names { places: self.places, spelled }
     }
 }
 
-/// The names of the source functions, each spelled once.
-pub(crate) struct Names<'a>(FxHashMap<Guid, Cow<'a, [u8]>>);
+/// The names of the source functions, as the output spells them.
+pub(crate) struct Names<'a> {
+    places: Vec<Option<u32>>,
+    spelled: Vec<Cow<'a, [u8]>>,
+}
 
-impl<'a> Names<'a> {
-    pub(crate) fn new(
-        guids: &FxHashSet<Guid>,
-        descriptors: &Descriptors<'a>,
-        spelling: Spelling,
-    ) -> Self {
-        let spelled = guids.par_iter().map(|&guid| match descriptors.get(guid) {
-            Some(descriptor) => (guid, spelling.apply(descriptor.name)),
-            None => (guid, spelling.nameless(guid)),
-        });
-        Names(spelled.collect())
-    }
-
-    /// The name of one of the functions.
+impl Names<'_> {
+    /// The name of one of [`Probes::nodes`], if that has a descriptor.
     #[inline]
-    pub(crate) fn of(&self, guid: Guid) -> &[u8] {
-        &self.0[&guid]
+    pub(crate) fn of(&self, node: usize) -> Option<&[u8]> {
+        self.places[node].map(|place| &*self.spelled[place as usize])
     }
 }
 

@@ -92,6 +92,19 @@ fn each_static_of_one_name_keeps_its_own_probes() {
 }
 
 #[test]
+fn the_record_of_an_overridden_weak_function_lands_on_no_other() {
+    let sandbox = fixtures();
+    for binary in ["overridden", "overridden-first"] {
+        let output = sandbox.run(&format!("probe-dump {binary}")).warns(&["dropped 2 probe"]);
+        let probes_in = |name| output.matches(&format!("\t{name}\t{name}\t")).count();
+        assert_eq!(probes_in("probes_in_weak"), 0, "{binary}");
+        // Both have the same strong definition, and the weak one has a single probe.
+        assert!(probes_in("probes_in_strong") > 1, "{binary}");
+        assert_eq!(probes_in("probes_in_both"), probes_in("probes_in_strong"), "{binary}");
+    }
+}
+
+#[test]
 fn a_function_without_a_descriptor_is_shown_by_its_guid() {
     let sandbox = fixtures();
     let output = sandbox.run("probe-dump --function=main.cold.1 outlined").succeeds();

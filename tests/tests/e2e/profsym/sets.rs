@@ -64,6 +64,7 @@ fn what_is_no_list_is_refused_and_the_output_survives() {
     for (list, words) in [
         ("bad", &["bad:2:", "'0xg'"]),
         ("nm", &["nm:", "output of nm"]),
+        ("- <bad", &["<stdin>:2:", "'0xg'"]),
         ("table", &["table:3:", "a tab"]),
         ("libc++.so", &["libc++.so:", "linker script"]),
         ("utf16", &["utf16:", "UTF-16"]),
@@ -114,6 +115,7 @@ fn large_lists_equal_sort_and_comm_on_any_number_of_threads() {
     let script = "sort -u a >a.sorted; sort -u b >b.sorted
         for j in 1 3; do
             profsym union -j$j a b >out; sort -u a b | cmp - out
+            cat a a.sorted b.sorted a.sorted b | profsym list -j$j - | cmp - out
             profsym intersect -j$j a b >out; comm -12 a.sorted b.sorted | cmp - out
             profsym hash -j$j b | profsym subtract -j$j a - >out; comm -23 a.sorted b.sorted | cmp - out
         done

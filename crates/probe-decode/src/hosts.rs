@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
-use elf_image::{FunctionId, Symbol, Symbols};
-use profile_core::Guid;
+use elf_image::{FunctionId, Image, Symbols};
+use profile_core::{Guid, large_vec, prefetch_one};
+use rayon::prelude::*;
+
+use crate::overridden::{self, Overridden};
 
 /// What compilers and BOLT append to the name of a source function when they rename it or move a
 /// part of it to a symbol of its own. (`.__uniq.N` is part of the source function's name.)
@@ -28,13 +31,13 @@ fn split_from(name: &[u8]) -> Option<&[u8]> {
     name.strip_suffix(b".cold").or_else(|| name[..name.len() - digits].strip_suffix(b".__part."))
 }
 
-/// A function symbol, by the hash of its name.
+/// A function, by the hash of one of its names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Host {
     pub(crate) guid: Guid,
     pub(crate) function: FunctionId,
-    pub(crate) table_index: u32,
-    pub(crate) is_local: bool,
+    /// The symbol's place among the function's aliases.
+    pub(crate) alias: u32,
 }
 
 /// The functions of a file by the hashes of their names. A record has just one of several aliases.
@@ -46,26 +49,25 @@ pub struct Hosts {
     sources: Vec<(Guid, FunctionId)>,
     /// For each symbol that holds blocks of another function: the hashes of that and of itself.
     pub(crate) split_parts: Vec<(Guid, Guid)>,
+    pub(crate) overridden: Overridden,
 }
 
 impl Hosts {
     /// Hashes the names of all function symbols, on all cores.
-    pub fn new(symbols: &Symbols<'_>) -> Hosts {
-        let named = |function| symbols.aliases(function).iter().map(move |alias| (function, alias));
-        let aliases: Vec<(FunctionId, &Symbol<'_>)> =
-            symbols.function_ids().flat_map(named).collect();
-        let guids = Guid::of_all(&aliases, |(_, symbol)| symbol.name);
-        let hosts = guids.iter().zip(&aliases).map(|(&guid, &(function, symbol))| Host {
-            guid,
-            function,
-            table_index: symbol.table_index,
-            is_local: symbol.is_local,
-        });
-        let (sorted, buckets) = sort_into_buckets(hosts);
+    pub fn new(image: &Image<'_>, symbols: &Symbols<'_>) -> Hosts {
+        let mut hosts = large_vec(symbols.all().len());
+        for function in symbols.function_ids() {
+            let aliases = 0..symbols.aliases(function).len() as u32;
+            hosts.extend(aliases.map(|alias| Host { guid: Guid(0), function, alias }));
+        }
+        let name = |host: &Host| symbols.aliases(host.function)[host.alias as usize].name;
+        let guids = Guid::of_all(&hosts, |host| name(host));
+        hosts.iter_mut().zip(guids).for_each(|(host, guid)| host.guid = guid);
 
-        let sources = aliases.iter().flat_map(|&(function, symbol)| {
-            source_names(symbol.name).map(move |source| (source, function))
-        });
+        let sources = hosts
+            .par_iter()
+            .with_min_len(1 << 14)
+            .flat_map_iter(|host| source_names(name(host)).map(|source| (source, host.function)));
         let (names, functions): (Vec<_>, Vec<_>) = sources.unzip();
         let mut sources: Vec<_> =
             Guid::of_all(&names, |name| name).into_iter().zip(functions).collect();
@@ -75,7 +77,9 @@ impl Hosts {
             symbols.all().iter().filter_map(|part| Some([split_from(part.name)?, part.name]));
         let parts = Guid::of_all(parts.collect::<Vec<_>>().as_flattened(), |name| name);
         let split_parts = parts.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
-        Hosts { sorted, buckets, sources, split_parts }
+        let (sorted, buckets) = sort_into_buckets(&hosts);
+        let overridden = overridden::find(image, symbols).unwrap_or_default();
+        Hosts { sorted, buckets, sources, split_parts, overridden }
     }
 
     /// The functions that a name selects: those that have it, and those that are a part or a
@@ -101,6 +105,14 @@ impl Hosts {
         start + before..start + near.partition_point(|host| host.guid <= guid)
     }
 
+    /// Asks for the memory that looking up `guids` will need.
+    pub(crate) fn prefetch(&self, guids: impl Iterator<Item = Guid> + Clone) {
+        let buckets = guids.map(|guid| bucket_of(guid, self.buckets.len() - 1));
+        buckets.clone().for_each(|bucket| prefetch_one(&self.buckets[bucket]));
+        let firsts = buckets.map(|bucket| self.sorted[self.buckets[bucket] as usize..].as_ptr());
+        firsts.for_each(prefetch_one);
+    }
+
     pub(crate) fn all(&self) -> &[Host] {
         &self.sorted
     }
@@ -112,17 +124,17 @@ fn bucket_of(guid: Guid, bucket_count: usize) -> usize {
 }
 
 /// Hashes are spread evenly, so dealing them out by size nearly sorts them, and indexes them too.
-fn sort_into_buckets(hosts: impl ExactSizeIterator<Item = Host> + Clone) -> (Vec<Host>, Vec<u32>) {
-    let count = hosts.len() + 1;
-    let starts = |hosts: &mut dyn Iterator<Item = Host>| {
+fn sort_into_buckets(hosts: &[Host]) -> (Vec<Host>, Vec<u32>) {
+    let count = hosts.len() / 2 + 1;
+    let starts_of = |hosts: &[Host]| {
         let mut starts = vec![0; count + 1];
-        hosts.for_each(|host| starts[bucket_of(host.guid, count) + 1] += 1);
+        hosts.iter().for_each(|host| starts[bucket_of(host.guid, count) + 1] += 1);
         (1..=count).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
         starts
     };
-    let mut next = starts(&mut hosts.clone());
-    let mut sorted: Vec<_> = hosts.clone().collect();
-    for host in hosts {
+    let (mut next, mut sorted) = (starts_of(hosts), large_vec(hosts.len()));
+    sorted.extend_from_slice(hosts);
+    for &host in hosts {
         let place = &mut next[bucket_of(host.guid, count)];
         sorted[*place as usize] = host;
         *place += 1;
@@ -130,7 +142,7 @@ fn sort_into_buckets(hosts: impl ExactSizeIterator<Item = Host> + Clone) -> (Vec
     let same_bucket = |a: &Host, b: &Host| bucket_of(a.guid, count) == bucket_of(b.guid, count);
     sorted.chunk_by_mut(same_bucket).for_each(<[Host]>::sort_unstable);
     sorted.dedup_by_key(|host| (host.guid, host.function));
-    let starts = starts(&mut sorted.iter().copied());
+    let starts = starts_of(&sorted);
     (sorted, starts)
 }
 
