@@ -242,17 +242,18 @@ impl Draft {
                 twins.extend(pending.pop());
             }
             out.push_node(node);
-            let starts = (out.lines.len(), out.targets.len(), pending.len());
+            let (lines, targets, inlinees) = (out.lines.len(), out.targets.len(), pending.len());
             for &twin in &twins {
                 let twin = &self.nodes[twin as usize];
                 unchain(&self.lines, twin.last_line, &mut out.lines);
                 unchain(&self.targets, twin.last_target, &mut out.targets);
                 pending.extend(self.siblings(twin.last_inlinee));
             }
-            sort_tail(&mut out.lines, starts.0, adder);
-            sort_tail(&mut out.targets, starts.1, adder);
+            sort_tail(&mut out.lines, lines, adder);
+            sort_tail(&mut out.targets, targets, adder);
             let key = |&index: &u32| Reverse(self.nodes[index as usize].node.key());
-            pending[starts.2..].sort_unstable_by_key(key);
+            // Files are sorted by name, and ids follow that in long runs, which this sort uses.
+            pending[inlinees..].sort_by_key(key);
         }
         (self.pending, self.twins) = (pending, twins);
     }

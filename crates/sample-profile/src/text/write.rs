@@ -111,7 +111,7 @@ impl Role {
 
 impl Location {
     /// Appends `LINE` or `LINE.DISCRIMINATOR`.
-    #[inline]
+    #[inline(always)]
     pub fn push_to(self, out: &mut Vec<u8>) {
         push_decimal(out, self.line.into());
         if self.discriminator != 0 {
