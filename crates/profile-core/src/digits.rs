@@ -56,23 +56,26 @@ fn last_step(value: u64, radix: u64, digit: u64) -> Option<u64> {
 }
 
 /// Appends `value` in decimal.
-#[inline]
+#[inline(always)]
 pub fn push_decimal(out: &mut Vec<u8>, value: u64) {
     // Most numbers in a profile have one digit, and copying a known length needs no call.
     match value {
         ..10 => out.push(b'0' + value as u8),
-        10..EIGHT_DIGITS => {
-            let digits = eight_digits(value);
-            let zeros = digits.trailing_zeros() / 8;
-            out.extend_from_slice(&((digits | ASCII_ZEROS) >> (8 * zeros)).to_le_bytes());
-            out.truncate(out.len() - zeros as usize);
-        }
+        10..EIGHT_DIGITS => push_short_decimal(out, value),
         _ => push_long_decimal(out, value),
     }
 }
 
 const EIGHT_DIGITS: u64 = 100_000_000;
 const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+#[inline]
+fn push_short_decimal(out: &mut Vec<u8>, value: u64) {
+    let digits = eight_digits(value);
+    let zeros = digits.trailing_zeros() / 8;
+    out.extend_from_slice(&((digits | ASCII_ZEROS) >> (8 * zeros)).to_le_bytes());
+    out.truncate(out.len() - zeros as usize);
+}
 
 #[inline(never)]
 fn push_long_decimal(out: &mut Vec<u8>, value: u64) {

@@ -7,7 +7,7 @@ use profile_core::stream::on_all_threads;
 use rayon::prelude::*;
 
 use crate::error::Result;
-use crate::name::NameInterner;
+use crate::name::{Stored, intern_all};
 use crate::records::Records;
 use crate::{Draft, Function, Kind, Losses, Name, Names, Profile, ReadOptions};
 
@@ -55,9 +55,10 @@ impl Builder {
     /// Adds all that `other` was given, on all cores.
     pub(crate) fn absorb(&self, other: Builder) {
         let names: Vec<_> = other.names.into_entries().collect();
-        let new_ids = self.sink().intern_all(&names, |interner, (stored, ())| {
-            interner.intern_once(Name::from_stored(stored))
-        });
+        let new_ids = intern_all(
+            &self.names,
+            names.iter().map(|(stored, ())| Stored::new(Name::from_stored(stored), None)),
+        );
         let (functions, saturated) = other.records.into_functions();
         self.records.note_saturation(saturated);
         let add = |(draft, scratch): &mut (Draft, Function), mut function: Function| {
@@ -93,17 +94,6 @@ impl<'builder> Sink<'builder> {
         }
     }
 
-    /// Interns a file's table of names, on all cores.
-    pub(crate) fn intern_all<T: Sync>(
-        self,
-        table: &[T],
-        intern: impl Fn(&NameInterner<'_>, &T) -> NameId + Sync,
-    ) -> Vec<NameId> {
-        let interner = NameInterner::new(self.names);
-        let ids = table.par_iter().with_min_len(1024).map(|entry| intern(&interner, entry));
-        timing::task("names", || ids.collect())
-    }
-
     /// Adds the records of a format that does not say where they start, and counts them. One thread
     /// at a time has `read_next` fill drafts, until it returns false, while the others add theirs.
     pub(crate) fn add_in_turns(
@@ -133,15 +123,13 @@ impl<'builder> Sink<'builder> {
     }
 
     pub(crate) fn worker(self) -> Worker<'builder> {
-        let (finished, scratch) = Default::default();
-        Worker { sink: self, interner: NameInterner::new(self.names), finished, scratch }
+        Worker { sink: self, finished: Function::default(), scratch: Function::default() }
     }
 }
 
 /// One thread's way into a [`Builder`].
 pub struct Worker<'builder> {
     sink: Sink<'builder>,
-    interner: NameInterner<'builder>,
     finished: Function,
     scratch: Function,
 }
@@ -150,7 +138,7 @@ impl Worker<'_> {
     /// The id of `name`.
     #[inline]
     pub fn intern(&mut self, name: Name<'_>) -> NameId {
-        self.interner.intern(name)
+        self.sink.names.intern(Stored::new(name, None).bytes())
     }
 
     /// Adds a record to the one with the same name and callers.

@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use profile_core::names::{Interner, NameId, NameTable};
+use profile_core::names::{NameId, NameTable};
 use profile_core::text::Printable;
-use profile_core::{Guid, digits};
+use profile_core::{Guid, batches, digits};
 use rayon::prelude::*;
 
 /// How a profile spells a function or a vtable.
@@ -59,7 +59,6 @@ impl<'a> Name<'a> {
         self.text().is_some_and(|text| SUFFIX.find(text).is_some())
     }
 
-    /// A GUID is stored as a NUL and its eight bytes, which no string can be mistaken for.
     #[inline]
     pub(crate) fn from_stored(stored: &'a [u8]) -> Name<'a> {
         match *stored {
@@ -67,18 +66,6 @@ impl<'a> Name<'a> {
                 Name::Guid(Guid(u64::from_le_bytes([a, b, c, d, e, f, g, h])))
             }
             _ => Name::Text(stored),
-        }
-    }
-
-    #[inline]
-    fn with_stored<T>(self, use_stored: impl FnOnce(&[u8]) -> T) -> T {
-        match self {
-            Name::Text(text) => use_stored(text),
-            Name::Guid(guid) => {
-                let mut stored = [0; 9];
-                stored[1..].copy_from_slice(&guid.0.to_le_bytes());
-                use_stored(&stored)
-            }
         }
     }
 }
@@ -93,34 +80,51 @@ impl fmt::Display for Name<'_> {
     }
 }
 
-/// One thread's way to turn names into ids.
-pub(crate) struct NameInterner<'table>(Interner<'table>);
+/// A name as a [`NameTable`] has it. No string holds a NUL, so none is taken for the other forms.
+pub(crate) enum Stored<'a> {
+    Text(&'a [u8]),
+    /// A NUL and its eight bytes.
+    Guid([u8; 9]),
+    /// A string, a NUL and its source file.
+    InFile(Vec<u8>),
+}
 
-impl<'table> NameInterner<'table> {
-    pub(crate) fn new(table: &'table NameTable) -> Self {
-        NameInterner(table.interner())
+impl<'a> Stored<'a> {
+    /// Equal names in different source files stay apart.
+    #[inline]
+    pub(crate) fn new(name: Name<'a>, file: Option<&[u8]>) -> Stored<'a> {
+        match (name, file) {
+            (Name::Text(text @ [_, ..]), Some(file)) => Stored::InFile([text, file].join(&0)),
+            (Name::Text(text), _) => Stored::Text(text),
+            (Name::Guid(guid), _) => {
+                let mut stored = [0; 9];
+                stored[1..].copy_from_slice(&guid.0.to_le_bytes());
+                Stored::Guid(stored)
+            }
+        }
     }
 
     #[inline]
-    pub(crate) fn intern(&mut self, name: Name<'_>) -> NameId {
-        name.with_stored(|stored| self.0.intern(stored))
-    }
-
-    /// For a name that this thread will not meet again.
-    pub(crate) fn intern_once(&self, name: Name<'_>) -> NameId {
-        name.with_stored(|stored| self.0.intern_once(stored))
-    }
-
-    /// Like [`NameInterner::intern_once`]. Equal names in different source files stay apart.
-    pub(crate) fn intern_in_file(&self, name: Name<'_>, file: Option<&[u8]>) -> NameId {
-        match (name, file) {
-            (Name::Text(text @ [_, ..]), Some(file)) => self.0.intern_once(&[text, file].join(&0)),
-            _ => self.intern_once(name),
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match self {
+            Stored::Text(bytes) => bytes,
+            Stored::Guid(bytes) => bytes,
+            Stored::InFile(bytes) => bytes,
         }
     }
 }
 
-/// A string is stored with a NUL and its source file after it, if that is known.
+/// Interns `names` in their order. Files have them sorted, and then there is little left to sort.
+pub(crate) fn intern_all<'a>(
+    table: &NameTable,
+    names: impl Iterator<Item = Stored<'a>>,
+) -> Vec<NameId> {
+    let intern = |batch: Vec<Stored<'_>>| {
+        table.intern_all(&batch.iter().map(Stored::bytes).collect::<Vec<_>>())
+    };
+    timing::task("names", || batches(names, 256, |_| 1).flat_map(intern).collect())
+}
+
 fn split_file(stored: &[u8]) -> (&[u8], Option<&[u8]>) {
     match memchr::memchr(0, stored) {
         Some(end @ 1..) => (&stored[..end], Some(&stored[end + 1..])),
@@ -257,10 +261,10 @@ mod tests {
 
     fn sorted(spellings: &[&str]) -> (Vec<String>, Vec<u32>) {
         let table = NameTable::default();
-        let mut interner = NameInterner::new(&table);
-        for spelling in spellings {
-            interner.intern(Name::parse(spelling.as_bytes()));
-        }
+        intern_all(
+            &table,
+            spellings.iter().map(|it| Stored::new(Name::parse(it.as_bytes()), None)),
+        );
         let (names, ids) = Names::sort(table);
         (names.iter().map(|name| name.to_string()).collect(), ids.iter().map(|id| id.0).collect())
     }

@@ -131,7 +131,10 @@ impl Profile {
     pub(crate) fn renumber(&mut self, names: Names, new_ids: &[NameId]) {
         self.names = names;
         self.losses.conflicts.iter_mut().for_each(|name| *name = new_ids[name.index()]);
-        self.change_each(|function, draft, adder| function.rename(new_ids, draft, adder));
+        // One binary input gets its ids in sorted order.
+        if !new_ids.iter().copied().eq((0..new_ids.len() as u32).map(NameId)) {
+            self.change_each(|function, draft, adder| function.rename(new_ids, draft, adder));
+        }
         self.settle();
     }
 

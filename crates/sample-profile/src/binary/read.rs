@@ -13,6 +13,7 @@ use super::tables::{index_contexts, index_metadata, read_offsets, read_summary};
 use super::{Container, MAGIC, RAW, Section, SectionType, read_start};
 use crate::builder::Sink;
 use crate::error::{Fault, Result};
+use crate::name::{Stored, intern_all};
 use crate::read::Found;
 use crate::{Error, Kind, Name, NameId, ReadOptions, Summary, Unread};
 
@@ -51,7 +52,7 @@ pub(crate) fn read_raw(data: &[u8], sink: Sink<'_>) -> Result<Found> {
 }
 
 fn intern(names: &[Name<'_>], sink: Sink<'_>) -> Vec<NameId> {
-    sink.intern_all(names, |interner, &name| interner.intern_once(name))
+    intern_all(sink.names, names.iter().map(|&name| Stored::new(name, None)))
 }
 
 /// The sections that records refer to, unpacked.
@@ -98,7 +99,7 @@ impl<'data> Container<'data> {
         let list = shared.name_list()?;
         let index =
             || timing::task("index", || shared.tables(shared.contexts()?, list.names.len(), None));
-        let (tables, names) = rayon::join(index, || intern(&list.names, sink));
+        let (names, tables) = rayon::join(|| intern(&list.names, sink), index);
         let tables = Tables { names, ..tables? };
 
         let unknown = self.filled().filter(|section| section.section_type.name().is_none());

@@ -57,7 +57,12 @@ pub fn write_each<'a>(
     write_in_order(out, pieces, |piece, out| {
         for (Excerpt { function, nodes, .. }, _) in &piece {
             prefetch(function.lines_of(nodes.clone()));
-            function.nodes[nodes.clone()].iter().for_each(|node| prefetch(spelling(node.name)));
+            for Instance { node, targets, .. } in
+                nodes.clone().map(|index| function.instance(index))
+            {
+                prefetch(spelling(node.name));
+                targets.iter().for_each(|target| prefetch(spelling(target.name)));
+            }
         }
         piece.into_iter().for_each(|(excerpt, _)| push(excerpt, out));
     })
@@ -65,7 +70,7 @@ pub fn write_each<'a>(
 
 /// How many lines make a piece that stays in a core's cache, judging by a few names.
 fn lines_in_piece<'a>(functions: &[&Function], spelling: impl Fn(NameId) -> &'a [u8]) -> usize {
-    const PIECE_LEN: usize = 384 << 10;
+    const PIECE_LEN: usize = 256 << 10;
     const USUAL_LINE_LEN: usize = 128;
     let few = functions.iter().step_by(1 + functions.len() / 16);
     let name_len =

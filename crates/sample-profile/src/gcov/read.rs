@@ -12,6 +12,7 @@ use super::{
 use crate::binary::entry;
 use crate::builder::Sink;
 use crate::error::{Fault, Result};
+use crate::name::{Stored, intern_all};
 use crate::read::Found;
 use crate::{Draft, Error, Location, MAX_DEPTH, Name, NameId, NodeId, Unread};
 
@@ -40,10 +41,9 @@ pub(crate) fn read(data: &[u8], sink: Sink<'_>, keep_origins: bool) -> Result<Fo
             NO_FILE => None,
             index => Some(entry(&files, "source file", index.into(), offset)?),
         };
-        table.push((name, file.filter(|_| keep_origins)));
+        table.push(Stored::new(name, file.filter(|_| keep_origins)));
     }
-    let names =
-        sink.intern_all(&table, |interner, &(name, file)| interner.intern_in_file(name, file));
+    let names = intern_all(sink.names, table.into_iter());
 
     expect_tag(&mut cursor, FUNCTIONS_TAG, "the functions are missing")?;
     let (_length, count) = (cursor.u32_le()?, cursor.u32_le()?);

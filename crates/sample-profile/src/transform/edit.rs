@@ -2,7 +2,7 @@
 
 use profile_core::names::{NameId, NameTable};
 
-use crate::name::NameInterner;
+use crate::name::{Stored, intern_all};
 use crate::{Attributes, Function, Instance, Name, Names, Profile};
 
 impl Profile {
@@ -61,10 +61,8 @@ impl Profile {
     /// come to have the same key add up.
     pub fn rename<'a>(&mut self, new_name: impl Fn(NameId) -> Option<Name<'a>>) {
         let table = NameTable::default();
-        let interner = NameInterner::new(&table);
-        let intern =
-            |(old, id)| interner.intern_in_file(new_name(id).unwrap_or(old), self.names.file(id));
-        let interned: Vec<NameId> = self.names.iter().zip((0..).map(NameId)).map(intern).collect();
+        let renamed = |(old, id)| Stored::new(new_name(id).unwrap_or(old), self.names.file(id));
+        let interned = intern_all(&table, self.names.iter().zip((0..).map(NameId)).map(renamed));
         let (names, sorted) = Names::sort(table);
         let new_ids: Vec<NameId> = interned.iter().map(|id| sorted[id.index()]).collect();
         self.kind.md5_names |= names.has_guids();
