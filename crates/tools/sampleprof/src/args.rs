@@ -1,10 +1,8 @@
 //! The subcommands, and the options that they share.
 
-use std::path::PathBuf;
-
 use clap::builder::RangedI64ValueParser;
 use sample_profile::{ReadOptions, Summary};
-use tool_cli::{Output, UsageError};
+use tool_cli::{Output, OutputArgs, UsageError};
 
 use crate::{merge, overlap, show};
 
@@ -36,9 +34,8 @@ pub(crate) enum Command {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub(crate) struct CommonArgs {
-    /// Write to FILE, which is replaced only by a complete result [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs,
 
     /// Does nothing: every profile is a sample profile
     #[arg(long)]
@@ -80,7 +77,7 @@ impl CommonArgs {
             let why = "--instr and --memory are for llvm-profdata; this tool takes sample profiles";
             return Err(UsageError(why.into()).into());
         }
-        Output::new(self.output.as_deref())
+        self.output.open()
     }
 
     /// Symbol lists are left unread.

@@ -120,6 +120,7 @@ fn names_are_demangled_on_request_and_stay_text() {
     let profile = "_ZN2ns4walkEi.__uniq.7:2:0\n 1: a;b\x1b[0m:1\n";
     let folded = show("--show-format=folded --demangle", profile);
     assert_eq!(folded, "ns::walk(int);a:b\\x1b[0m 1\nns::walk(int) 1\n");
+    assert_eq!(show("--format=folded -C", profile), folded);
     assert!(show("", profile).starts_with("Function: _ZN2ns4walkEi.__uniq.7:"));
 }
 

@@ -50,7 +50,7 @@ pub(crate) struct Args {
     profile_summary_cutoff_hot: u32,
 
     /// Show C++ and Rust names as their source spells them
-    #[arg(long)]
+    #[arg(short = 'C', long)]
     demangle: bool,
 
     /// llvm-profdata takes this, and does nothing with it for sample profiles.

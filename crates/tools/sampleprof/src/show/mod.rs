@@ -38,7 +38,7 @@ pub(crate) struct Args {
     function: Option<OsString>,
 
     /// How functions are shown
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    #[arg(long, visible_alias = "format", value_name = "FORMAT", default_value = "text")]
     show_format: Style,
 
     /// The same as --show-format=json
@@ -46,7 +46,7 @@ pub(crate) struct Args {
     json: bool,
 
     /// Show C++ and Rust names as their source spells them
-    #[arg(long)]
+    #[arg(short = 'C', long)]
     demangle: bool,
 
     /// Add the symbol list
@@ -179,13 +179,8 @@ fn write(
         reports::write_summary(out, &summary)?;
     }
     args.hot_list_len().map_or(Ok(()), |len| {
-        reports::write_hot_list(
-            out,
-            &loaded.profile,
-            summary.hot_threshold(),
-            len,
-            &labels(Quoting::Line),
-        )
+        let (threshold, labels) = (summary.hot_threshold(), labels(Quoting::Line));
+        reports::write_hot_list(out, &loaded.profile, threshold, len, &labels)
     })
 }
 
