@@ -27,7 +27,12 @@ function fdata(file,    f, r, own) {
     close(file)
 }
 
-function yaml(file,    f, r) {
+# LLVM needs many gigabytes for a million functions or blocks in YAML.
+function at_most(n) {
+    return n < 100000 ? n : 100000
+}
+
+function yaml(file, functions, records,    f, r) {
     print "---\nheader:\n  profile-version: 1\n  binary-name: app\n  profile-flags: [ lbr ]" >file
     print "  dfs-order: false\n  hash-func: xxh3\nfunctions:" >file
     for (f = 0; f < functions; f++) {
@@ -69,7 +74,7 @@ BEGIN {
         samples(sprintf("line/%02d.prof", input))
         if (depth) continue
         fdata(sprintf("fdata/%02d.fdata", input))
-        yaml(sprintf("yaml/%02d.yaml", input))
-        list(sprintf("lists/%02d.txt", input))
+        yaml(sprintf("yaml/%02d.yaml", input), at_most(functions), at_most(records))
+        if (functions > 1) list(sprintf("lists/%02d.txt", input))
     }
 }

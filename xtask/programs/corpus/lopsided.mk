@@ -16,5 +16,6 @@ all: $(shapes:%=%/.done)
 
 %/.done:
 	mkdir -p $* && cd $* && awk $($*:%=-v %) -f "$(PROGRAMS)/corpus/lopsided.awk"
-	for file in $*/line/0[12].prof; do "$(LLVM)/llvm-profdata" merge --sample --extbinary $$file -o $$file; done
+	for file in $*/line/0[12].prof; do \
+		"$(LLVM)/llvm-profdata" merge --sample --extbinary $$file -o $*/binary; mv $*/binary $$file; done
 	touch $@

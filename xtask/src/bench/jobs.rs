@@ -44,9 +44,9 @@ pub(super) fn all() -> Vec<Job> {
         sample("sampleprof merge: probes", "merge", "probe/*", "same_profile"),
         sample("sampleprof merge: contexts", "merge", "cs/*", "same_profile"),
         sample("sampleprof merge: symbol lists", "merge", "lists/*.prof", "agree 100 symbol_list"),
-        sample("sampleprof merge: to text", "merge --text", "probe/01.prof", "same_bytes"),
-        sample("sampleprof show", "show --all-functions", "probe/01.prof", "same_bytes"),
-        sample("sampleprof overlap", "overlap", "probe/01.prof probe/02.prof", "same_numbers"),
+        sample("sampleprof merge: to text", "merge --text", "line/01.prof", "same_bytes"),
+        sample("sampleprof show", "show --all-functions", "line/01.prof", "same_bytes"),
+        sample("sampleprof overlap", "overlap", "line/01.prof line/02.prof", "same_numbers"),
         job("profsym union", "lists/*.txt", "profsym union $@", "sort -u $@", "same_bytes"),
         job(
             "probe-dump",

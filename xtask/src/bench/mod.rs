@@ -90,12 +90,17 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let machine = report::machine()?;
     let home =
         if arguments.update_docs { project_root().join("docs") } else { target_directory()? };
-    let chart = home.join("performance.svg");
-    fs::write(&chart, chart::draw(&rows)?)?;
+    let lopsided = arguments.location.lopsided;
     if arguments.update_docs {
-        report::update(&home.join("performance.md"), &rows, &machine)?;
+        let command = if lopsided { "bench --lopsided" } else { "bench" };
+        report::update(&home.join("performance.md"), command, &rows, &machine)?;
     }
-    println!("{machine}\nThe chart is {}", chart.display());
+    println!("{machine}");
+    if !lopsided {
+        let chart = home.join("performance.svg");
+        fs::write(&chart, chart::draw(&rows)?)?;
+        println!("The chart is {}", chart.display());
+    }
     Ok(())
 }
 

@@ -30,15 +30,15 @@ pub(super) fn machine() -> Result<String> {
     Ok(format!("Measured on Linux, with {} cores of {model}.", thread::available_parallelism()?))
 }
 
-/// Replaces what stands between the markers in `page`.
-pub(super) fn update(page: &Path, rows: &[Row], machine: &str) -> Result<()> {
-    const START: &str = "<!-- cargo xtask bench --update-docs writes from here -->\n";
+/// Replaces what stands in `page` between the markers that name the xtask `command`.
+pub(super) fn update(page: &Path, command: &str, rows: &[Row], machine: &str) -> Result<()> {
     const END: &str = "<!-- to here -->\n";
+    let start = format!("<!-- cargo xtask {command} --update-docs writes from here -->\n");
 
     let text = fs::read_to_string(page)?;
     let parts =
-        text.split_once(START).and_then(|(head, rest)| Some((head, rest.split_once(END)?.1)));
+        text.split_once(&start).and_then(|(head, rest)| Some((head, rest.split_once(END)?.1)));
     let (head, tail) = parts.with_context(|| format!("{} lacks its markers", page.display()))?;
     let rows: String = rows.iter().map(|row| format!("{row}\n")).collect();
-    Ok(fs::write(page, format!("{head}{START}\n{HEADER}\n{rows}\n{machine}\n\n{END}{tail}"))?)
+    Ok(fs::write(page, format!("{head}{start}\n{HEADER}\n{rows}\n{machine}\n\n{END}{tail}"))?)
 }
