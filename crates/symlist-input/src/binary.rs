@@ -1,14 +1,12 @@
 //! The functions of an ELF file.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, ensure};
 use elf_image::{FileType, Image, SymbolKind, Symbols};
 use probe_decode::DescriptorSections;
 use profile_core::text::counted;
 use symbolize::{Function, Symbolizer, symbols_outside};
 use symlist::SymbolList;
-use tool_cli::{Binary, DebugFiles, warn};
+use tool_cli::{Binary, BinaryArgs, DebugFiles, DwarfArgs, warn};
 
 const NO_DWARF: &str =
     "it has no DWARF; build it with -g, give --debug-binary, or use --from symtab";
@@ -16,18 +14,16 @@ const NO_DWARF: &str =
 /// How the functions of an ELF file are found.
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "ELF files", about = None, long_about = None)]
-pub struct BinaryArgs {
+pub struct ElfArgs {
     /// Where names come from [default: dwarf if there is DWARF, else symtab]
     #[arg(long, value_name = "SOURCE")]
     from: Option<NameSource>,
 
-    /// The separate debug file [default: found by build id or .gnu_debuglink]
-    #[arg(long, value_name = "FILE")]
-    pub(crate) debug_binary: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) binary: BinaryArgs,
 
-    /// The package of split DWARF [default: BINARY.dwp, else the .dwo files]
-    #[arg(long, value_name = "FILE")]
-    dwp: Option<PathBuf>,
+    #[command(flatten)]
+    dwarf: DwarfArgs,
 }
 
 /// A table that names functions.
@@ -41,7 +37,7 @@ enum NameSource {
     Probes,
 }
 
-pub(crate) fn functions(binary: &Binary, args: &BinaryArgs) -> Result<SymbolList<'static>> {
+pub(crate) fn functions(binary: &Binary, args: &ElfArgs) -> Result<SymbolList<'static>> {
     let image = binary.image()?;
     let has_dwarf = image.section(".debug_info").is_some();
     let reads_dwarf = match args.from {
@@ -52,7 +48,8 @@ pub(crate) fn functions(binary: &Binary, args: &BinaryArgs) -> Result<SymbolList
     };
     // Before its other files are looked for, since stripping leaves the links to them.
     ensure!(has_dwarf || !reads_dwarf, "{}: {NO_DWARF}", binary.name());
-    let files = reads_dwarf.then(|| DebugFiles::new(binary, args.dwp.as_deref())).transpose()?;
+    let files =
+        reads_dwarf.then(|| DebugFiles::new(binary, args.dwarf.dwp.as_deref())).transpose()?;
     let read = || {
         let probed =
             (args.from == Some(NameSource::Probes)).then(|| from_probes(&image)).transpose()?;

@@ -7,12 +7,12 @@
 //! Unlike the format crates, this one opens paths, and its errors name them.
 //!
 //! ```
-//! use symlist_input::{BinaryArgs, Lists, profiled};
+//! use symlist_input::{ElfArgs, Lists, profiled};
 //! use tool_cli::Output;
 //!
 //! # std::env::set_current_dir("../../tests/fixtures/probes")?;
 //! let output = Output::stdout();
-//! let mut app = Lists::read(&["app".into()], &BinaryArgs::default(), &output)?;
+//! let mut app = Lists::read(&["app".into()], &ElfArgs::default(), &output)?;
 //! let mut cold = app.take()?;
 //! cold.subtract(&profiled(&["app.fdata".into()], &output)?);
 //! assert!(cold.names().eq([b"_Z8count_upRii"]));
@@ -25,7 +25,7 @@ mod profiled;
 mod stored;
 mod text;
 
-pub use binary::BinaryArgs;
+pub use binary::ElfArgs;
 pub use lists::Lists;
 pub use profiled::profiled;
 pub use stored::stored_list;

@@ -10,7 +10,7 @@ use symlist::{Batch, Md5Table, SymbolList, Union};
 use tool_cli::{Binary, Contents, InputArgs, InputList, Output, Source, wrong_kind};
 
 use crate::stored::{Profile, no_list};
-use crate::{BinaryArgs, binary, text};
+use crate::{ElfArgs, binary, text};
 
 /// Up to so many files, of so many bytes in all, text is read where it lies. See [`Batch`].
 const BATCH_FILES: usize = 16;
@@ -29,7 +29,7 @@ pub struct Lists {
 impl Lists {
     /// Reads the LISTs at `paths`. `binaries` apply to ELF files. A directory stands for its files,
     /// and must not hold `output`.
-    pub fn read(paths: &[PathBuf], binaries: &BinaryArgs, output: &Output) -> Result<Lists> {
+    pub fn read(paths: &[PathBuf], binaries: &ElfArgs, output: &Output) -> Result<Lists> {
         if paths.is_empty() {
             return Ok(Lists::default());
         }
@@ -44,7 +44,7 @@ impl Lists {
     /// Like [`Lists::read`], but keeps only the GUIDs, which take far less memory.
     pub fn guids(
         paths: &[PathBuf],
-        binaries: &BinaryArgs,
+        binaries: &ElfArgs,
         output: &Output,
     ) -> Result<SymbolList<'static>> {
         let mut lists = Lists::of_guids();
@@ -68,11 +68,7 @@ impl Lists {
     }
 
     /// Whether the LIST at `path` has all of `wanted`. An MD5 section is searched in place.
-    pub fn contains(
-        path: &Path,
-        binaries: &BinaryArgs,
-        mut wanted: SymbolList<'_>,
-    ) -> Result<bool> {
+    pub fn contains(path: &Path, binaries: &ElfArgs, mut wanted: SymbolList<'_>) -> Result<bool> {
         let lists =
             Lists::of_guids().add_all(&open_all(&[path.into()], &Output::stdout())?, binaries)?;
         wanted.subtract(&lists.union.finish());
@@ -90,12 +86,12 @@ impl Lists {
         Lists { union: Union::of_guids(), ..Lists::default() }
     }
 
-    fn add_all(mut self, inputs: &InputList, binaries: &BinaryArgs) -> Result<Lists> {
+    fn add_all(mut self, inputs: &InputList, binaries: &ElfArgs) -> Result<Lists> {
         (0..inputs.count()).try_for_each(|input| self.add(inputs, InputId(input), binaries))?;
         Ok(self)
     }
 
-    fn add(&mut self, inputs: &InputList, input: InputId, binaries: &BinaryArgs) -> Result<()> {
+    fn add(&mut self, inputs: &InputList, input: InputId, binaries: &ElfArgs) -> Result<()> {
         let name = inputs.name(input);
         let Some(source) = inputs.open(input).with_context(|| name.clone())? else { return Ok(()) };
         match source.kind() {
@@ -109,7 +105,7 @@ impl Lists {
                 }
             }
             FileKind::Elf => {
-                let debug_file = binaries.debug_binary.as_deref();
+                let debug_file = binaries.binary.debug_binary.as_deref();
                 let binary = Binary::from_source(source, inputs.path(input), debug_file)?;
                 self.union.absorb(binary::functions(&binary, binaries)?);
             }

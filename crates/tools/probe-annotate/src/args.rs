@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Parser;
+use tool_cli::{BinaryArgs, OutputArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,11 +25,9 @@ pub(crate) struct Args {
     /// Its profile, from llvm-bolt -w, perf2bolt --profile-format=yaml or merge-fdata
     pub(crate) profile: PathBuf,
 
-    /// Write to FILE, which may be PROFILE, instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) output: OutputArgs,
 
-    /// Take the symbols and probes that BINARY lacks from this separate debug file
-    #[arg(long, value_name = "FILE")]
-    pub(crate) debug_binary: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) lookup: BinaryArgs,
 }

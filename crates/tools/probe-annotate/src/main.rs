@@ -12,7 +12,7 @@ use elf_image::Image;
 use probe_attach::{Annotated, Matched};
 use profile_core::FileKind;
 use timing::phase;
-use tool_cli::{Binary, Output, Source, warn, wrong_kind};
+use tool_cli::{Binary, Source, warn, wrong_kind};
 
 use crate::args::Args;
 
@@ -22,10 +22,10 @@ const SECTION_METADATA: &str = "process section metadata";
 fn main() -> ExitCode {
     tool_cli::run_with_time_alias("time-rewrite", |args: Args| {
         Source::check_stdin_once(
-            [&args.binary, &args.profile].into_iter().chain(&args.debug_binary),
+            [&args.binary, &args.profile].into_iter().chain(&args.lookup.debug_binary),
         )?;
-        let output = Output::new(args.output.as_deref())?;
-        let open = || Binary::open(&args.binary, args.debug_binary.as_deref());
+        let output = args.output.open()?;
+        let open = || Binary::open(&args.binary, args.lookup.debug_binary.as_deref());
         // The process is about to end, and freeing what is large would keep the user waiting.
         let binary = ManuallyDrop::new(phase(SECTION_METADATA, open)?);
         let image = phase(SECTION_METADATA, || binary.image())?;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 use profile_core::digits;
+use tool_cli::{BinaryArgs, OutputArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,9 +27,8 @@ pub(crate) struct Args {
     /// An executable, shared object or object file built with -fpseudo-probe-for-profiling
     pub(crate) binary: PathBuf,
 
-    /// Write to FILE instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) output: OutputArgs,
 
     /// How to print
     #[arg(long, default_value = "tsv", conflicts_with = "summary")]
@@ -46,9 +46,8 @@ pub(crate) struct Args {
     #[arg(short = 'C', long)]
     pub(crate) demangle: bool,
 
-    /// Take the symbols and probes that BINARY lacks from this separate debug file
-    #[arg(long, value_name = "FILE")]
-    pub(crate) debug_binary: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) lookup: BinaryArgs,
 
     #[command(flatten)]
     pub(crate) selection: SelectionArgs,

@@ -23,10 +23,11 @@ use crate::selection::{Request, Selection};
 
 fn main() -> ExitCode {
     tool_cli::run(|args: Args| {
-        let output = Output::new(args.output.as_deref())?;
+        let output = args.output.open()?;
         let request = timing::phase("read selection", || Request::read(&args, &output))?;
         // The process is about to end, and unmapping a large file would keep the user waiting.
-        let binary = ManuallyDrop::new(Binary::open(&args.binary, args.debug_binary.as_deref())?);
+        let binary =
+            ManuallyDrop::new(Binary::open(&args.binary, args.lookup.debug_binary.as_deref())?);
         dump(&binary.image()?, binary.name(), request, output, &args)?;
         Ok(ExitCode::SUCCESS)
     })

@@ -9,7 +9,7 @@ use probe_decode::{FunctionProbes, Hosts, Probe};
 use profile_core::Guid;
 use profile_core::text::{Printable, first_few};
 use symlist::Symbol;
-use symlist_input::{BinaryArgs, Lists};
+use symlist_input::{ElfArgs, Lists};
 use tool_cli::{Output, Source, UsageError, warn};
 
 use crate::args::Args;
@@ -31,7 +31,7 @@ impl Request {
         if files().count() + options.function.len() + options.address.len() == 0 {
             return Ok(None);
         }
-        Source::check_stdin_once(files().chain([&args.binary]).chain(&args.debug_binary))?;
+        Source::check_stdin_once(files().chain([&args.binary]).chain(&args.lookup.debug_binary))?;
         let named = options.function.iter().map(|name| name.as_bytes()).map(|name| {
             let shown = Printable(name).to_string();
             match Symbol::from_line(name) {
@@ -41,7 +41,7 @@ impl Request {
             }
         });
         let named = named.collect::<Result<_, _>>()?;
-        let mut listed = Lists::guids(&options.functions_from, &BinaryArgs::default(), output)?;
+        let mut listed = Lists::guids(&options.functions_from, &ElfArgs::default(), output)?;
         if !options.profile.is_empty() {
             listed.unite(symlist_input::profiled(&options.profile, output)?);
         }

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use symlist_input::BinaryArgs;
+use symlist_input::ElfArgs;
+use tool_cli::OutputArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,8 +21,8 @@ Examples:
 /// without samples counts as cold and a new one does not.
 ///
 /// A LIST is text (a name or a 0x GUID on each line; - is standard input), a sample profile (its
-/// symbol list) or an ELF file (its functions). A name equals its GUID. Text output is sorted
-/// bytewise, without duplicates.
+/// symbol list) or an ELF file (its functions); a directory stands for its files. A name equals
+/// its GUID. Text output is sorted bytewise, without duplicates.
 #[derive(Debug, Parser)]
 #[command(name = "profsym", version, after_help = EXAMPLES)]
 pub(crate) struct Arguments {
@@ -43,23 +44,23 @@ pub(crate) enum Command {
         operands: Operands,
     },
     /// Print the functions that are in any LIST
-    #[command(after_help = "Example:\n  profsym union app libplugin.so extra.txt")]
+    #[command(after_help = "Examples:\n  profsym union app libplugin.so extra.txt")]
     Union(Operands),
     /// Print the functions that are in every LIST
     #[command(
-        after_help = "Example:\n  profsym intersect app.afdo app      # listed, and still there"
+        after_help = "Examples:\n  profsym intersect app.afdo app      # listed, and still there"
     )]
     Intersect(Operands),
     /// Print the functions of the first LIST that are in no other
     #[command(
-        after_help = "Example:\n  profsym subtract app app.afdo      # new since the profile"
+        after_help = "Examples:\n  profsym subtract app app.afdo      # new since the profile"
     )]
     Subtract(Operands),
     /// Turn names into GUIDs
-    #[command(after_help = "Example:\n  echo main | profsym hash")]
+    #[command(after_help = "Examples:\n  echo main | profsym hash")]
     Hash(Filter),
     /// Turn GUIDs back into names, keeping those that are unknown
-    #[command(after_help = "Example:\n  profsym resolve --names app md5.afdo | c++filt")]
+    #[command(after_help = "Examples:\n  profsym resolve --names app md5.afdo | c++filt")]
     Resolve {
         /// Where the names are; give it once for each LIST
         #[arg(long, value_name = "LIST", required = true)]
@@ -76,10 +77,10 @@ pub(crate) enum Command {
     ///
     /// The other sections of an extensible binary profile are copied as they are. A profile in any
     /// other format becomes extensible binary, since only that holds a list.
-    #[command(after_help = "Example:\n  profsym attach app.afdo app -o app.afdo")]
+    #[command(after_help = "Examples:\n  profsym attach app.afdo app -o app.afdo")]
     Attach(Attach),
     /// Remove a profile's symbol list
-    #[command(after_help = "Example:\n  profsym strip app.afdo -o small.afdo")]
+    #[command(after_help = "Examples:\n  profsym strip app.afdo -o small.afdo")]
     Strip(Rewrite),
 }
 
@@ -90,12 +91,11 @@ pub(crate) struct Operands {
     #[arg(value_name = "LIST", required = true)]
     pub(crate) lists: Vec<PathBuf>,
 
-    /// Write to FILE instead of standard output; it may be one of the inputs
-    #[arg(short, long, value_name = "FILE")]
-    pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) output: OutputArgs,
 
     #[command(flatten)]
-    pub(crate) binaries: BinaryArgs,
+    pub(crate) binaries: ElfArgs,
 }
 
 /// [`Operands`] that default to standard input.
@@ -116,7 +116,7 @@ pub(crate) struct Contains {
     pub(crate) names: Vec<OsString>,
 
     #[command(flatten)]
-    pub(crate) binaries: BinaryArgs,
+    pub(crate) binaries: ElfArgs,
 }
 
 #[derive(Args, Debug)]
@@ -129,7 +129,7 @@ pub(crate) struct Attach {
     pub(crate) lists: Vec<PathBuf>,
 
     /// Store GUIDs, 8 bytes a function; no released compiler reads them (LLVM 23 and older do not)
-    #[arg(long)]
+    #[arg(long, alias = "md5-prof-sym-list")]
     pub(crate) md5: bool,
 
     /// Drop the list that the profile has, instead of adding to it
@@ -137,7 +137,7 @@ pub(crate) struct Attach {
     pub(crate) replace: bool,
 
     #[command(flatten)]
-    pub(crate) binaries: BinaryArgs,
+    pub(crate) binaries: ElfArgs,
 }
 
 /// A profile in, a profile out.
@@ -146,7 +146,6 @@ pub(crate) struct Rewrite {
     /// A sample profile; - is standard input
     pub(crate) profile: PathBuf,
 
-    /// Write to OUT instead of standard output; it may be PROFILE
-    #[arg(short, long, value_name = "OUT")]
-    pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) output: OutputArgs,
 }

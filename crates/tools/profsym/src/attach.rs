@@ -76,7 +76,7 @@ pub(crate) fn strip(args: &Rewrite) -> Result<()> {
 
 fn prepare(args: &Rewrite, lists: &[PathBuf]) -> Result<(Input, Output)> {
     Source::check_stdin_once(lists.iter().chain([&args.profile]))?;
-    let output = Output::new(args.output.as_deref())?;
+    let output = args.output.open()?;
     output.refuse_terminal("or a pipe")?;
     let name = Source::name(&args.profile);
     let contents =

@@ -61,7 +61,7 @@ pub(crate) fn resolve(operands: &Operands, names: &[PathBuf]) -> Result<()> {
 
 fn prepare(operands: &Operands, more_inputs: &[PathBuf]) -> Result<Output> {
     Source::check_stdin_once(operands.lists.iter().chain(more_inputs))?;
-    Output::new(operands.output.as_deref())
+    operands.output.open()
 }
 
 fn read(paths: &[PathBuf], operands: &Operands, output: &Output) -> Result<Lists> {

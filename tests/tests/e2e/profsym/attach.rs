@@ -64,7 +64,7 @@ fn attach_adds_unless_told_to_replace() {
     attach("main", "", &["main"]);
     attach("leaf", "", &["leaf", "main"]);
     attach("cold", "--md5", &[LEAF, COLD, MAIN]);
-    attach("main", "--md5 --replace", &[MAIN]);
+    attach("main", "--md5-prof-sym-list --replace", &[MAIN]);
     attach("leaf", "", &[LEAF, MAIN]);
     attach("cold", "--replace", &["cold"]);
 }
