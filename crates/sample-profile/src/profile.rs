@@ -68,7 +68,12 @@ impl Profile {
 
     /// The top-level records as they are written: the largest total first.
     pub fn by_total(&self) -> Vec<&Function> {
-        self.order_by_total().into_iter().map(|index| &self.functions[index]).collect()
+        self.by_total_if(|_| true)
+    }
+
+    /// Like [`Profile::by_total`], for those that `is_wanted` picks.
+    pub fn by_total_if(&self, is_wanted: impl Fn(&Function) -> bool + Sync) -> Vec<&Function> {
+        self.order_by_total(is_wanted).into_iter().map(|index| &self.functions[index]).collect()
     }
 
     /// What could not be kept so far.
@@ -92,9 +97,13 @@ impl Profile {
         self.functions.retain(|_| marks.next() == Some(true));
     }
 
-    pub(crate) fn order_by_total(&self) -> Vec<usize> {
-        let mut order: Vec<_> =
-            self.functions.iter().map(|f| Reverse(f.total())).zip(0..).collect();
+    /// The places of [`Profile::by_total_if`].
+    pub(crate) fn order_by_total(
+        &self,
+        is_wanted: impl Fn(&Function) -> bool + Sync,
+    ) -> Vec<usize> {
+        let wanted = self.functions.par_iter().enumerate().filter(|(_, it)| is_wanted(it));
+        let mut order: Vec<_> = wanted.map(|(index, it)| (Reverse(it.total()), index)).collect();
         order.par_sort_unstable();
         order.into_iter().map(|(_, index)| index).collect()
     }

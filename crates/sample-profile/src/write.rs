@@ -96,7 +96,7 @@ pub fn encode<'profile>(
     profile: &'profile Profile,
     options: &WriteOptions,
 ) -> Result<Encoded<'profile>, WriteError> {
-    let (order, used) = rayon::join(|| profile.order_by_total(), || profile.used_names());
+    let (order, used) = rayon::join(|| profile.order_by_total(|_| true), || profile.used_names());
     let functions: Vec<_> = order.iter().map(|&index| &profile.functions()[index]).collect();
     fit::check(profile, functions.first().copied(), &used, options.format)?;
     let body = match options.format {

@@ -9,7 +9,10 @@ impl Profile {
     /// Keeps the `count` top-level records with the largest totals.
     pub fn keep_hottest(&mut self, count: usize) {
         let mut is_hot = vec![false; self.functions.len()];
-        self.order_by_total().into_iter().take(count).for_each(|index| is_hot[index] = true);
+        self.order_by_total(|_| true)
+            .into_iter()
+            .take(count)
+            .for_each(|index| is_hot[index] = true);
         self.retain_marked(is_hot);
     }
 

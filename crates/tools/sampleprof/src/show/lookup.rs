@@ -3,14 +3,15 @@
 use anyhow::bail;
 use bstr::ByteSlice;
 use profile_core::text::{Printable, first_few};
+use rayon::prelude::*;
 use sample_profile::{Function, Name, NameId, Names, Profile};
 
 /// The records of the function `wanted`, or the record of the context `wanted`.
 pub(super) fn find<'a>(profile: &'a Profile, wanted: &[u8]) -> anyhow::Result<Vec<&'a Function>> {
     let names = profile.names();
-    let (id, mut found) = (names.find(Name::parse(wanted)), profile.by_total());
+    let id = names.find(Name::parse(wanted));
     let context = (id.is_none() && profile.kind.context_sensitive).then(|| respell(wanted, names));
-    found.retain(|function| match id {
+    let found = profile.by_total_if(|function| match id {
         Some(id) => function.name() == id,
         None => context.as_ref().is_some_and(|context| *context == function.key_text(names)),
     });
@@ -20,9 +21,8 @@ pub(super) fn find<'a>(profile: &'a Profile, wanted: &[u8]) -> anyhow::Result<Ve
 
     let shown = Printable(wanted);
     let inlines_it =
-        |function: &&Function| function.nodes().iter().any(|node| Some(node.name) == id);
-    let hosts: Vec<_> =
-        profile.by_total().into_iter().filter(inlines_it).map(Function::name).collect();
+        |function: &Function| function.nodes().iter().any(|node| Some(node.name) == id);
+    let hosts: Vec<_> = profile.by_total_if(inlines_it).into_iter().map(Function::name).collect();
     let list = |ids: Vec<NameId>| first_few(ids.into_iter().map(|id| names.get(id)));
     if !hosts.is_empty() {
         bail!("'{shown}' has no record of its own; it is only inlined, into {}", list(hosts));
@@ -31,7 +31,7 @@ pub(super) fn find<'a>(profile: &'a Profile, wanted: &[u8]) -> anyhow::Result<Ve
         let callers = function.callers().iter().map(|frame| frame.name);
         callers.chain(function.targets().iter().map(|call| call.name)).any(|name| Some(name) == id)
     };
-    if profile.functions().iter().any(mentions_it) {
+    if profile.functions().par_iter().any(mentions_it) {
         bail!("'{shown}' has no record of its own; it is only a call target or in a context");
     }
     match near_names(profile, wanted) {
@@ -82,11 +82,12 @@ fn near_names(profile: &Profile, wanted: &[u8]) -> Vec<NameId> {
         let has_words = || !words.is_empty() && words.iter().all(|word| name.contains_str(word));
         edits.filter(|&edits| edits <= slips).or_else(|| has_words().then_some(MAX_SLIPS + 1))
     };
-    let mut is_seen = vec![false; profile.names().len()];
-    let ids = profile.by_total().into_iter().map(Function::name);
-    let ids = ids.filter(|id| !std::mem::replace(&mut is_seen[id.index()], true));
-    let mut near: Vec<_> =
-        ids.filter_map(|id| Some((distance(profile.names().get(id).text()?)?, id))).collect();
+    let (names, ids) = (profile.names(), (0..profile.names().len() as u32).into_par_iter());
+    let mut distances: Vec<_> = ids.map(|id| distance(names.get(NameId(id)).text()?)).collect();
+    let records = profile.by_total_if(|function| distances[function.name().index()].is_some());
+    // Taking its distance lists a function once, whatever the number of its contexts.
+    let take = |id: NameId| Some((distances[id.index()].take()?, id));
+    let mut near: Vec<_> = records.into_iter().map(Function::name).filter_map(take).collect();
     near.sort_by_key(|&(distance, _)| distance);
     near.into_iter().map(|(_, id)| id).collect()
 }

@@ -65,12 +65,11 @@ pub(super) fn write_hot_list(
     labels: &Labels<'_>,
 ) -> io::Result<()> {
     const COLUMNS: [usize; 4] = [0, 24, 42, 58];
-    let all = profile.by_total();
-    let hot: Vec<_> =
-        all.iter().copied().filter(|function| function.max_count() >= threshold).collect();
-    let samples =
-        |functions: &[&Function]| functions.iter().map(|f| u128::from(f.total())).sum::<u128>();
-    let (hot_samples, all_samples) = (samples(&hot), samples(&all));
+    let all = profile.functions();
+    let hot = profile.by_total_if(|function| function.max_count() >= threshold);
+    let total = |function: &Function| u128::from(function.total());
+    let (hot_samples, all_samples) =
+        (hot.iter().copied().map(total).sum(), all.iter().map(total).sum());
     writeln!(
         out,
         "{} out of {} functions with profile ({:.2}%) are considered hot functions (max sample >= {threshold}).",
