@@ -7,7 +7,7 @@ use elf_image::Image;
 use probe_decode::{DescriptorSections, Probes};
 use symbolize::Symbolizer;
 
-use crate::written;
+use crate::{OneFile, written};
 
 const APP: &[u8] = include_bytes!("../../fixtures/probes/app");
 
@@ -55,9 +55,6 @@ fn check_probes(image: &Image<'_>) -> Option<()> {
 }
 
 fn check_dwarf(image: &Image<'_>) -> Option<()> {
-    struct OneFile;
-    impl symbolize::Files for OneFile {}
-
     let symbolizer = Symbolizer::new(image, &OneFile).ok()??;
     let functions = symbolizer.functions().ok()?;
     let mut starts: Vec<_> =

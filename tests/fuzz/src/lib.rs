@@ -3,18 +3,25 @@
 
 mod binaries;
 mod bolt;
+mod counters;
 mod perf;
 mod sample;
 
 pub use binaries::{elf, probes};
 pub use bolt::{bolt_yaml, fdata};
-pub use perf::{perf_data, perf_script, unsymbolized};
+pub use counters::unsymbolized;
+pub use perf::{perf_data, perf_script};
 pub use sample::{sample_binary, sample_gcov, sample_text, symbol_list};
 
 /// Keeps all work on the fuzzer's thread, so that coverage repeats.
 pub fn use_one_thread() {
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
 }
+
+/// A binary whose DWARF is all in itself.
+struct OneFile;
+
+impl symbolize::Files for OneFile {}
 
 /// What `write` produces.
 fn written(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Vec<u8> {

@@ -1,4 +1,4 @@
-//! Recordings and unsymbolized text can be printed, and read back the same.
+//! Recordings can be printed, and read back the same.
 
 use std::io::{self, Cursor};
 
@@ -75,15 +75,4 @@ pub fn perf_data(data: &[u8]) {
     let open =
         if Recording::is_perf_pipe(data) { Recording::perf_pipe } else { Recording::perf_file };
     check_recording(|| open(Cursor::new(data.to_vec())));
-}
-
-pub fn unsymbolized(data: &[u8]) {
-    use perf_input::unsymbolized::{blocks, push_block};
-    const BASE: u64 = 0x1000;
-    for block in blocks(data, BASE).map_while(Result::ok) {
-        let mut text = Vec::new();
-        push_block(&mut text, block.context, &block.counts, BASE);
-        let again = blocks(&text, BASE).next().unwrap().unwrap();
-        assert_eq!((again.context, again.counts), (block.context, block.counts));
-    }
 }

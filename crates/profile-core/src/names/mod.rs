@@ -33,11 +33,6 @@ pub struct NameTable<T = ()> {
 }
 
 impl<T: Default> NameTable<T> {
-    /// A handle for one thread.
-    pub fn interner(&self) -> Interner<'_, T> {
-        Interner(self)
-    }
-
     /// The id of `name`, which is added if it is new.
     #[inline]
     pub fn intern(&self, name: &[u8]) -> NameId {
@@ -111,22 +106,6 @@ impl<T: Default> NameTable<T> {
             writer.insert(hash, id);
             id
         })
-    }
-}
-
-/// One thread's way into a [`NameTable`].
-pub struct Interner<'table, T = ()>(&'table NameTable<T>);
-
-impl<T: Default> Interner<'_, T> {
-    /// The id of `name`, which is added if it is new.
-    #[inline]
-    pub fn intern(&mut self, name: &[u8]) -> NameId {
-        self.0.intern(name)
-    }
-
-    /// Like [`Interner::intern`], for a name that this thread will not meet again.
-    pub fn intern_once(&self, name: &[u8]) -> NameId {
-        self.0.intern(name)
     }
 }
 
