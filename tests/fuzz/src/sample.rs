@@ -55,6 +55,12 @@ pub fn sample_gcov(data: &[u8]) {
 }
 
 pub fn symbol_list(data: &[u8]) {
+    let mut union = symlist::Union::default();
+    let streamed = union.read_text(data).map(|()| union.finish());
+    // A stream loses one byte order mark more.
+    if !data.starts_with(b"\xef\xbb\xbf") {
+        assert_eq!(streamed.ok(), SymbolList::from_text(data).ok());
+    }
     let lists = [
         SymbolList::from_text(data),
         SymbolList::from_section(data, Form::Strings),
