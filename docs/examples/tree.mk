@@ -1,11 +1,11 @@
-# Merges each directory of runs/ into a part, and the parts into a total.
+# Merges each entry of runs/ that is not empty into a part, and the parts into a total.
 MERGE = merge-fdata
-parts := $(patsubst runs/%/,parts/%,$(wildcard runs/*/))
+parts := $(patsubst runs/%,parts/%,$(shell find runs/ -mindepth 1 -maxdepth 1 ! -empty))
 
 total: $(parts) runs
 	$(MERGE) $(parts) -o $@
 
 .SECONDEXPANSION:
-parts/%: runs/% $$(wildcard runs/%/*)
+parts/%: $$(shell find -L runs/$$*)
 	@mkdir -p parts
-	$(MERGE) -j1 $< -o $@
+	$(MERGE) -j1 runs/$* -o $@

@@ -9,6 +9,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use walkdir::WalkDir;
 
 use crate::install::{ZSH_FUNCTIONS, install, put};
 use crate::shell::{project_root, stdout_of};
@@ -16,9 +17,9 @@ use crate::tools::{self, Tool, cargo};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// The Maintainer field of the Debian packages
-    #[arg(long, value_name = "NAME <EMAIL>", default_value = "The pgokit authors")]
-    maintainer: String,
+    /// The Maintainer field of the Debian packages [default: whoever made the last commit]
+    #[arg(long, value_name = "NAME <EMAIL>")]
+    maintainer: Option<String>,
 
     /// The tools [default: all]
     #[arg(value_name = "TOOL")]
@@ -31,7 +32,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let tools = tools::select(&arguments.tools)?;
     let (built, dist) = (tools::build(&tools)?, tools::target_directory()?.join("dist"));
     fs::create_dir_all(&dist)?;
-    let (packages, time) = (tools::packages(&["--filter-platform=host-tuple"])?, source_date()?);
+    let packages = tools::packages(&["--filter-platform=host-tuple"])?;
+    // Every file gets this time, so that packages are reproducible.
+    let time = env::var("SOURCE_DATE_EPOCH")
+        .or_else(|_| last_commit("%ct").context("outside git, set SOURCE_DATE_EPOCH"))?;
+    let committer = || last_commit("%cn <%ce>").context("outside git, give --maintainer");
+    let maintainer = arguments.maintainer.clone().map_or_else(committer, Ok)?;
     for tool in &tools {
         let stage = tempfile::tempdir()?;
         let name =
@@ -49,7 +55,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 
         fs::rename(tree.join(ZSH_FUNCTIONS), tree.join("share/zsh/vendor-completions"))?;
         let manifest = tree.join("Cargo.toml");
-        fs::write(&manifest, deb_manifest(tool, &arguments.maintainer))?;
+        fs::write(&manifest, deb_manifest(tool, &maintainer))?;
         let mut deb = cargo("deb");
         deb.args(["--no-build", "--no-strip", "--manifest-path"]).arg(manifest);
         print!("{}", stdout_of(deb.arg("--output").arg(&dist).env("SOURCE_DATE_EPOCH", &time))?);
@@ -57,21 +63,24 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-/// The time of every packaged file, so that packages are reproducible.
-fn source_date() -> Result<String> {
-    env::var("SOURCE_DATE_EPOCH").or_else(|_| {
-        let mut log = Command::new("git");
-        let time = stdout_of(log.args(["log", "-1", "--format=%ct"]).current_dir(project_root()));
-        Ok(time.context("outside git, set SOURCE_DATE_EPOCH")?.trim().to_owned())
-    })
+fn last_commit(format: &str) -> Result<String> {
+    let mut log = Command::new("git");
+    log.args(["log", "-1", &format!("--format={format}")]).current_dir(project_root());
+    Ok(stdout_of(&mut log)?.trim().to_owned())
 }
 
 fn add_documents(tool: &Tool, packages: &[Value], directory: &Path) -> Result<()> {
-    let pages = [&tool.name, "conventions", "compatibility", "limits"];
-    let pages = pages.map(|page| format!("docs/{page}.md"));
-    for source in pages.iter().map(String::as_str).chain(["LICENSE-APACHE", "LICENSE-MIT"]) {
-        let contents = fs::read(project_root().join(source)).context(source.to_owned())?;
-        put(&directory.join(source.trim_start_matches("docs/")), &contents, 0o644)?;
+    // The pages link to each other, so each tool has them all.
+    let docs = project_root().join("docs");
+    for file in WalkDir::new(&docs) {
+        let path = file?.into_path();
+        // profgen's examples include an x86-64 executable, which is no document.
+        if path.is_file() && !path.starts_with(docs.join("examples/profgen")) {
+            put(&directory.join(path.strip_prefix(&docs)?), &fs::read(&path)?, 0o644)?;
+        }
+    }
+    for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+        put(&directory.join(licence), &fs::read(project_root().join(licence))?, 0o644)?;
     }
     put(&directory.join("LICENSE-THIRD-PARTY"), notices(tool, packages)?.as_bytes(), 0o644)
 }

@@ -4,6 +4,8 @@ CC = clang
 BOLT = llvm-bolt
 WORKLOADS = 50 101 202
 
+vpath app.c ../pgo
+
 .DELETE_ON_ERROR:
 .SECONDARY:
 

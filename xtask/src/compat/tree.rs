@@ -27,7 +27,8 @@ fn check(shell: &Shell<'_>, merge: &str, profile: &str) -> Result<()> {
     shell.run(&format!(
         r#"cp "$PROGRAMS"/../../docs/examples/{{run?.*,tree.mk}} .
         profile() {{ {profile}; }}
-        mkdir -p runs/host{{0,1,2}}
+        mkdir -p runs/host{{0,1,2,3}}
+        profile 251 >runs/loose
         for run in $(seq 250); do profile $run >runs/host$((run % 3))/$run; done
         {merge} runs -o single"#
     ))?;

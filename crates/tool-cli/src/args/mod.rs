@@ -26,7 +26,8 @@ pub(crate) struct CommonArgs {
     pub(crate) time: bool,
 
     /// Write the phases, per thread, as a Chrome trace
-    #[arg(long, value_name = "FILE", global = true)]
+    // clang's -ftime-trace needs no value, so the next word may well be an input.
+    #[arg(long, value_name = "FILE", global = true, require_equals = true)]
     pub(crate) time_trace: Option<PathBuf>,
 
     /// Print the man page or a shell's completions, and exit
@@ -78,7 +79,7 @@ pub(crate) fn parse<A: FromArgMatches>(
             Ok(Request::Print(shown.to_string().into_bytes()))
         }
         ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            Err(UsageError("nothing to do; see --help".into()).into())
+            Err(UsageError("no command was given; see --help".into()).into())
         }
         _ => Err(UsageError(one_line(&error)).into()),
     })

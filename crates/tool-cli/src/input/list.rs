@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use bstr::ByteSlice;
 use parking_lot::Mutex;
 use profile_core::count::{UNWEIGHTED, Weight};
@@ -44,6 +44,8 @@ pub struct InputList {
     progress: Option<Arc<Progress>>,
     empty: Mutex<Vec<InputId>>,
     takes_stdin: bool,
+    /// The first few directories and lists.
+    searched: String,
 }
 
 struct Entry {
@@ -75,6 +77,7 @@ impl InputList {
     /// Finds the files that `args` name. A directory that holds `output` is refused.
     pub fn new(args: InputArgs, output: &Output) -> anyhow::Result<InputList> {
         let is_list_on_stdin = args.input_files.iter().any(|list| is_stdin(list));
+        let mut searched = args.input_files.clone();
         let named = named_inputs(args)?;
         let output_is_named = || {
             named
@@ -95,6 +98,7 @@ impl InputList {
                 add(path.clone(), *weight, size);
                 continue;
             }
+            searched.push(path.clone());
             for found in WalkDir::new(path).follow_links(true).sort_by_file_name() {
                 let found = found.map_err(walk_error)?;
                 // It can look like a whole profile, and would count its runs a second time.
@@ -132,6 +136,7 @@ impl InputList {
             files,
             progress: Progress::new(total).map(Arc::new),
             empty: Mutex::default(),
+            searched: text::first_few(searched.iter().map(|path| Source::name(path))),
             takes_stdin: is_list_on_stdin || named.iter().any(|entry| is_stdin(&entry.path)),
         })
     }
@@ -151,8 +156,8 @@ impl InputList {
 
     /// Ends the reading: warns of the inputs that were empty, and fails if there were no others.
     pub fn finish(self) -> anyhow::Result<()> {
+        ensure!(!self.files.is_empty(), "no usable input: there is no file in {}", self.searched);
         match self.into_empty() {
-            (true, 0, _) => bail!("no usable input: the directories or lists hold no file"),
             (true, _, names) => bail!("no usable input: all are empty ({names})"),
             (false, count, names) => warn_of_empty(count, &names),
         }

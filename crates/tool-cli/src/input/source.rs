@@ -12,6 +12,7 @@ use profile_core::{Compression, FileKind};
 
 use super::compression::{Stream, unpack};
 use super::progress::Progress;
+use crate::output::check_is_no_trace;
 use crate::{UsageError, display_path};
 
 /// An open input. Reading it gives its bytes, unpacked.
@@ -52,6 +53,7 @@ impl Source {
         } else {
             File::open(path)?
         };
+        check_is_no_trace(&file)?;
         let raw = Raw { file: Arc::new(file), progress };
         let source = Source::peeking(Box::new(raw.clone()))?;
         #[cfg(target_os = "linux")]
@@ -60,7 +62,13 @@ impl Source {
             let _ = nix::fcntl::fcntl(&raw.file, nix::fcntl::F_SETPIPE_SZ(1 << 20));
         }
         match Compression::of(source.head()) {
-            Some(compression) => Source::peeking(unpack(compression, Box::new(source))?),
+            Some(compression) => {
+                let unpacked = Source::peeking(unpack(compression, Box::new(source))?)?;
+                match Compression::of(unpacked.head()) {
+                    Some(_) => Err(io::Error::other("this is compressed twice; unpack it once")),
+                    None => Ok(unpacked),
+                }
+            }
             None => Ok(Source { uncompressed: Some(raw), ..source }),
         }
     }

@@ -4,13 +4,14 @@ mod blocks;
 mod signals;
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, bail};
+use profile_core::FileKind;
 use tempfile::NamedTempFile;
 
 use self::blocks::BlockWriter;
@@ -90,7 +91,8 @@ impl Output {
             }
             _ => None,
         };
-        other.existing.as_ref().is_some_and(|file| self.is_same_file(file))
+        self.is_stdout() && other.is_stdout()
+            || other.existing.as_ref().is_some_and(|file| self.is_same_file(file))
             || place(self).is_some_and(|ours| place(other) == Some(ours))
     }
 
@@ -108,6 +110,9 @@ impl Output {
         };
         let destination = match follow_links(path) {
             Some(target) if existing.as_ref().is_none_or(Metadata::is_file) => {
+                if let Some(kind @ (FileKind::Elf | FileKind::PerfData)) = kind_of(&target) {
+                    bail!("{name}: this is {kind}, which no result should replace; name another");
+                }
                 temporary_beside(&target).with_context(|| name.clone())?;
                 Destination::Replace(target)
             }
@@ -193,6 +198,23 @@ impl Staged {
         // Network file systems report a failed write only now, and `drop` would hide it.
         let closed = nix::unistd::close(file).map_err(io::Error::from);
         closed.and_then(|()| Ok(temporary.persist(path)?)).context(self.name)
+    }
+}
+
+/// What the file at `path` is, if it can be read.
+fn kind_of(path: &Path) -> Option<FileKind> {
+    let mut magic = [0; 8];
+    File::open(path).ok()?.read_exact(&mut magic).ok()?;
+    Some(FileKind::of(&magic))
+}
+
+/// Fails if the trace would replace `input`.
+pub(crate) fn check_is_no_trace(input: &File) -> io::Result<()> {
+    match TRACE.get() {
+        Some(trace) if trace.is_same_file(&input.metadata()?) => {
+            Err(io::Error::other("--time-trace would replace this input"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -149,6 +149,15 @@ fn of_samples(job: &Job<'_>, inputs: &str, samples: &SampleStats) -> Result<()> 
         "{inputs}: the call stacks do not start where the branches end; give perf.data itself to \
          --perfdata, or use --ignore-stack-samples"
     );
+    // perf can fail to take a stack now and then, but more come from joining recordings.
+    let without_stack = samples.used.saturating_sub(samples.unwound);
+    if samples.unwound > 0 && share(without_stack, samples.unwound) >= 0.01 {
+        warn(format_args!(
+            "{inputs}: {without_stack} of {} have no call stack, which makes contexts look colder \
+             than they are; --ignore-stack-samples gives a flat profile of all",
+            counted(samples.used, "sample")
+        ));
+    }
     Ok(())
 }
 

@@ -36,7 +36,7 @@ fn lists_hold_files_and_weights() {
 fn empty_inputs_are_skipped_but_one_must_be_left() {
     assert_eq!(sandbox().run(": > e; merge-fdata e a e").warns(&["2 empty inputs"]), times(1));
     sandbox().run(": > e; merge-fdata e").fails(1, &["no usable input", "empty"]);
-    sandbox().run("mkdir d; merge-fdata d").fails(1, &["no file"]);
+    sandbox().run("mkdir d; merge-fdata d").fails(1, &["no file in d"]);
     sandbox().run("merge-fdata").fails(2, &["no input"]);
     sandbox().run("merge-fdata a missing").fails(1, &["missing", "No such file"]);
 }
@@ -69,6 +69,7 @@ fn compressed_inputs_are_unpacked_whole_or_not_at_all() {
     for (format, bytes) in packed() {
         sandbox.write("b", &bytes);
         assert_eq!(sandbox.run("cat b b | merge-fdata - b").succeeds(), times(3), "{format}");
+        sandbox.run("gzip < b | merge-fdata -").fails(1, &["compressed twice"]);
         sandbox.write("b", &bytes[..bytes.len() - 3]);
         sandbox.run("merge-fdata --skip-damaged a b").fails(1, &["b:", format]);
     }

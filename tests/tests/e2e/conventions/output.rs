@@ -76,6 +76,22 @@ fn the_trace_may_not_take_the_place_of_the_result() {
         assert_eq!(sandbox.read("out"), times(1));
     }
     sandbox.run("merge-fdata a --time-trace=new -o ./new").fails(2, &["two outputs"]);
+    sandbox.run("merge-fdata a --time-trace=-").fails(2, &["two outputs"]);
+}
+
+#[test]
+fn the_trace_may_not_take_the_place_of_an_input() {
+    let sandbox = sandbox();
+    sandbox.run("merge-fdata --time-trace a a").fails(2, &["equal sign"]);
+    sandbox.run("merge-fdata --time-trace=a ./a").fails(1, &["a: --time-trace would replace"]);
+    assert_eq!(sandbox.read("a"), times(1));
+}
+
+#[test]
+fn no_result_replaces_a_program_or_a_recording() {
+    for (magic, kind) in [(r"\177ELF\2\1\1\0", "an ELF file"), ("PERFILE2", "a perf.data")] {
+        sandbox().run(&format!("printf '{magic}' > b; merge-fdata a -o b")).fails(1, &["b:", kind]);
+    }
 }
 
 #[test]

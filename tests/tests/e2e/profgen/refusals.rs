@@ -115,6 +115,17 @@ fn one_input_of_another_build_is_found_among_many() {
 }
 
 #[test]
+fn a_stream_with_and_without_call_stacks_is_pointed_out() {
+    let script = "cat app.script app.stacks | profgen --binary=app --ps - -o out";
+    sandbox().run(script).warns(&["have no call stack", "--ignore-stack-samples"]);
+}
+
+#[test]
+fn only_recordings_have_processes() {
+    sandbox().run("profgen --binary=app --fdata=app.fdata --pid=5 -o out").warns(&["--pid"]);
+}
+
+#[test]
 fn inputs_with_and_without_call_stacks_add_up_only_to_a_flat_profile() {
     let counts = "for kind in script stacks; do \
         profgen --binary=app --ps=app.$kind --skip-symbolization -o $kind.counts; done";

@@ -26,7 +26,7 @@ fn only_the_list_changes_and_strip_undoes_attach() {
             let script = format!(
                 "sampleprof merge --extbinary {format} app.txt -o in
                 profsym attach {form} in names -o out
-                profsym strip out -o stripped
+                profsym strip out -o bare
                 profsym resolve --names names out"
             );
             check(&sandbox, &script, &["cold", "leaf", "main"]);

@@ -239,8 +239,11 @@ impl Args {
         let paths = paths.chain(&self.inputs.llvm_sample_profile);
         if paths.clone().next().is_none() {
             return Err(UsageError(
-                "no input; give --perfdata, --perfscript, --fdata or --unsymbolized-profile".into(),
+                "no input was given; use --perfdata, --perfscript, --fdata or --unsymbolized-profile".into(),
             ));
+        }
+        if self.inputs.pid.is_some() && self.inputs.recordings().is_empty() {
+            tool_cli::warn("ignored --pid, since only recordings tell processes apart");
         }
         tool_cli::Source::check_stdin_once(paths.chain(&self.program))
     }
