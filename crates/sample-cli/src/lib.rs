@@ -72,7 +72,7 @@ pub fn write(profile: &Profile, options: &WriteOptions, output: Output) -> anyho
 pub fn warn_of_losses(profile: &Profile) {
     let losses = profile.losses();
     if losses.saturated {
-        warn("counter overflow: some counts stopped at 2^64-1");
+        warn("counter overflow: some counts are held at 2^64-1");
     }
     if !losses.conflicts.is_empty() {
         warn(format_args!(

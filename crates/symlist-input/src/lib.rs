@@ -23,7 +23,6 @@ mod binary;
 mod lists;
 mod profiled;
 mod stored;
-mod text;
 
 pub use binary::ElfArgs;
 pub use lists::Lists;

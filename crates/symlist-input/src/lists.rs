@@ -10,7 +10,7 @@ use symlist::{Batch, Md5Table, SymbolList, Union};
 use tool_cli::{Binary, Contents, InputArgs, InputList, Output, Source, wrong_kind};
 
 use crate::stored::{Profile, no_list};
-use crate::{ElfArgs, binary, text};
+use crate::{ElfArgs, binary};
 
 /// Up to so many files, of so many bytes in all, text is read where it lies. See [`Batch`].
 const BATCH_FILES: usize = 16;
@@ -96,12 +96,12 @@ impl Lists {
         let Some(source) = inputs.open(input).with_context(|| name.clone())? else { return Ok(()) };
         match source.kind() {
             FileKind::Unknown => {
-                text::check(&source, &name)?;
+                symlist::check_text(source.head()).with_context(|| name.clone())?;
                 match &mut self.texts {
                     Some(texts) if !source.is_stream() => {
                         texts.push((name.clone(), source.into_contents().context(name)?));
                     }
-                    _ => text::read(source, &name, &mut self.union)?,
+                    _ => self.union.read_text(source).map_err(|error| error.in_input(name))?,
                 }
             }
             FileKind::Elf => {

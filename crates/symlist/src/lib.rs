@@ -28,6 +28,7 @@ mod distinct;
 pub mod eytzinger;
 mod guids;
 mod list;
+mod lookalike;
 mod names;
 mod pile;
 mod section;
@@ -36,11 +37,14 @@ mod stream;
 mod text;
 mod union;
 
-use profile_core::Located;
+use std::io;
+
 use profile_core::stream::MAX_LINE_LEN;
+use profile_core::{InputError, Located};
 
 pub use batch::Batch;
 pub use list::SymbolList;
+pub use lookalike::{Lookalike, check_text};
 pub use section::{Form, Md5Table, Section};
 pub use text::Symbol;
 pub use union::Union;
@@ -78,8 +82,20 @@ pub enum Error {
 pub enum ReadError {
     /// The stream failed.
     #[error(transparent)]
-    Io(#[from] std::io::Error),
+    Io(#[from] io::Error),
     /// A line is bad.
     #[error(transparent)]
     Line(#[from] Located<Error>),
+}
+
+impl ReadError {
+    /// Adds the name of the stream.
+    pub fn in_input(self, input: String) -> InputError<io::Error> {
+        match self {
+            ReadError::Io(error) => InputError::new(input, error),
+            ReadError::Line(Located { position, error }) => {
+                InputError { input, position: Some(position), error: io::Error::other(error) }
+            }
+        }
+    }
 }

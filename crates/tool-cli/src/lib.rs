@@ -47,7 +47,7 @@ pub use crate::input::{Contents, InputArgs, InputList, Source, wrong_kind};
 pub use crate::input::{DebugFiles, DwarfArgs};
 pub use crate::output::{Output, OutputArgs, Staged, Writer};
 use crate::report::display_path;
-pub use crate::report::{UsageError, note, warn};
+pub use crate::report::{UsageError, warn};
 
 /// Unless there are more cores. Idle threads search each other's queues, so thousands of them
 /// would take minutes to do nothing.

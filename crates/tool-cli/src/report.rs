@@ -19,11 +19,6 @@ pub fn warn(message: impl Display) {
     print_line(&format!("warning: {message}"));
 }
 
-/// Prints what an option was asked to report, which is no warning.
-pub fn note(message: impl Display) {
-    print_line(&message.to_string());
-}
-
 /// A path as messages show it.
 pub(crate) fn display_path(path: &Path) -> String {
     match path.as_os_str().as_bytes() {

@@ -9,7 +9,7 @@ mod totals;
 
 use std::collections::BTreeSet;
 
-use bolt_profile::fdata::{Damage, Header, MAX_COUNT, Mode, Records};
+use bolt_profile::fdata::{Damage, Header, Mode, Records};
 use parking_lot::Mutex;
 use profile_core::stream::{self, AtLines, Chunk, ChunkError, Chunker};
 use profile_core::{InputError, InputId, Inputs, Located, text};
@@ -64,7 +64,7 @@ pub enum Warning {
         first: Located<Damage>,
     },
     /// A count reached the limit.
-    #[error("some counts are held at {MAX_COUNT}, the most that llvm-bolt reads")]
+    #[error("counter overflow: some counts are held at 2^63-1, the most that llvm-bolt reads")]
     Saturated,
 }
 

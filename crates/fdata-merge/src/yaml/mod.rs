@@ -115,7 +115,7 @@ pub enum Warning {
     )]
     TreesDiffer(String),
     /// A count reached the limit.
-    #[error("some counts are held at {}, the most that a profile holds", u64::MAX)]
+    #[error("counter overflow: some counts are held at 2^64-1")]
     Saturated,
 }
 

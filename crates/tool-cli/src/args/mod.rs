@@ -49,7 +49,7 @@ pub(crate) fn parse<A: FromArgMatches>(
 ) -> anyhow::Result<Request<A>> {
     let arguments = without_generic_options(respell(response_file::expand(arguments)?));
     let (about, long_about) = (tool.get_about().cloned(), tool.get_long_about().cloned());
-    let mut documented = CommonArgs::augment_args(tool).args_override_self(true);
+    let mut documented = CommonArgs::augment_args(allow_bare_bools(tool)).args_override_self(true);
     if let Some(alias) = time_alias {
         documented = documented.mut_arg("time", |time| time.visible_alias(alias));
     }
@@ -118,6 +118,18 @@ fn without_generic_options(arguments: Vec<OsString>) -> Vec<OsString> {
         }
     };
     arguments.into_iter().filter_map(replace).collect()
+}
+
+/// Lets an option whose value is called `BOOL` stand alone, as LLVM's do. It is a switch that is
+/// on by default.
+fn allow_bare_bools(command: Command) -> Command {
+    command.mut_subcommands(allow_bare_bools).mut_args(|arg| {
+        if arg.get_value_names().is_none_or(|names| names != ["BOOL"]) {
+            return arg;
+        }
+        let optional = arg.num_args(0..=1).require_equals(true).default_missing_value("true");
+        optional.value_parser(BoolishValueParser::new()).hide_possible_values(true)
+    })
 }
 
 /// Lets every switch take LLVM's `=true`, `=false`, `=1` and `=0`.

@@ -30,15 +30,15 @@ fn only_the_list_changes_and_strip_undoes_attach() {
                 profsym resolve --names names out"
             );
             check(&sandbox, &script, &["cold", "leaf", "main"]);
-            let [before, attached, stripped] = ["in", "out", "stripped"].map(|name| {
+            let [before, attached, bare] = ["in", "out", "bare"].map(|name| {
                 let mut sections = sections(&sandbox, name);
                 sections.retain(|&(kind, ..)| kind != SYMBOL_LIST);
                 sections
             });
-            assert!(before == attached && before == stripped, "{script}");
-            sandbox.run("profsym list stripped").fails(1, &["no symbol list"]);
+            assert!(before == attached && before == bare, "{script}");
+            sandbox.run("profsym list bare").fails(1, &["no symbol list"]);
             assert_eq!(
-                sandbox.run("sampleprof merge --text stripped").succeeds(),
+                sandbox.run("sampleprof merge --text bare").succeeds(),
                 sandbox.run("sampleprof merge --text in").succeeds()
             );
         }

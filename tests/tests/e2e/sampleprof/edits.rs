@@ -37,11 +37,11 @@ fn listed_functions_go_at_any_depth() {
 fn patterns_pick_records_and_dropping_wins() {
     let sandbox = inputs(&[EXAMPLE]);
     let run = sandbox.run("sampleprof merge --text --function=a --no-function='^m.*n$' a");
-    assert!(run.stderr.contains("1 of 2 functions"), "{run:?}");
-    assert_eq!(run.stdout, LEAF);
+    assert_eq!(run.succeeds(), LEAF);
     let run =
         sandbox.run("sampleprof merge --use-md5 a | sampleprof merge --text --function=main -");
-    assert!(run.stdout.starts_with(MAIN_GUID) && run.stderr.contains("1 of 2"), "{run:?}");
+    let text = run.succeeds();
+    assert!(text.starts_with(MAIN_GUID) && !text.ends_with(" 1: 100\n"), "{text}");
     for pattern in ["(", r"(a)\1"] {
         sandbox
             .run(&format!("sampleprof merge --function='{pattern}' a"))
@@ -129,8 +129,21 @@ fn a_pattern_that_is_blind_to_md5_names_gets_a_warning() {
     for pattern in ["f.*", "f.colds?", "f{1}"] {
         assert!(filter(pattern).contains("only the digits"), "{pattern}");
     }
-    let only_the_count = "sampleprof: 0 of 1 functions in the original profile are filtered\n";
-    assert_eq!(filter(r"^f\.cold$"), only_the_count);
+    assert_eq!(filter(r"^f\.cold$"), "");
+}
+
+#[test]
+fn what_is_no_list_of_names_is_refused() {
+    for (text, word) in [
+        ("0000000000201550 T leaf\n", "output of nm"),
+        ("1 main 4 1 leaf 0 0 1\n", "fdata"),
+        (EXAMPLE, "profsym list"),
+    ] {
+        for option in ["--prof-sym-list", "--drop-functions-from"] {
+            let run = inputs(&[EXAMPLE, text]).run(&format!("sampleprof merge {option}=b a"));
+            run.fails(1, &["b: ", word]);
+        }
+    }
 }
 
 #[test]

@@ -186,7 +186,7 @@ fn the_text_of_a_function_need_not_fit_in_memory() {
 
 #[test]
 fn the_summary_can_keep_contexts_apart() {
-    let apart = "--profile-summary-contextless=false";
+    let apart = "--profile-summary-contextless=0";
     assert!(show("--detailed-summary", CONTEXTS).contains("Total functions: 3\n"));
     let script = format!(
         "sampleprof show --detailed-summary {apart} a

@@ -5,8 +5,7 @@ mod missing;
 
 use std::path::PathBuf;
 
-use clap::builder::BoolishValueParser;
-use clap::{Arg, ArgAction, ArgGroup, Parser, value_parser};
+use clap::{ArgAction, ArgGroup, Parser, value_parser};
 use profile_gen::{Correlation, CountOptions, Options, Threshold};
 use sample_cli::FormatArgs;
 use sample_profile::Summary;
@@ -34,7 +33,6 @@ Examples:
 #[command(group(ArgGroup::new("input").multiple(true)))]
 // Here `--binary` is the program, as in llvm-profgen; the format is `--format=binary`.
 #[command(mut_arg("binary", |format| format.long("raw-binary").hide(true)))]
-#[command(mut_args(allow_switching_off))]
 pub(crate) struct Args {
     /// The executable, shared object or vmlinux that was profiled
     #[arg(long = "binary", value_name = "FILE")]
@@ -208,15 +206,6 @@ pub(crate) struct ReportArgs {
     #[arg(long, value_name = "N", default_value_t = Summary::HOT_CUTOFF)]
     #[arg(value_parser = value_parser!(u32).range(..=i64::from(Summary::SCALE)))]
     pub(crate) profile_density_cutoff_hot: u32,
-}
-
-/// Lets a switch that takes a value stand alone, as LLVM's do.
-fn allow_switching_off(arg: Arg) -> Arg {
-    if arg.get_value_names().is_none_or(|names| names != ["BOOL"]) {
-        return arg;
-    }
-    let optional = arg.num_args(0..=1).require_equals(true).default_missing_value("true");
-    optional.value_parser(BoolishValueParser::new()).hide_possible_values(true)
 }
 
 fn cutoff() -> clap::builder::RangedI64ValueParser<u32> {

@@ -94,15 +94,10 @@ impl<'a> Edits<'a> {
         {
             warn("a regular expression sees only the digits of MD5 names; give one whole name");
         }
-        let before = profile.functions().len();
         profile.retain(|function, names| {
             let matches = |pattern: &Pattern| pattern.matches(function, names);
             keep.is_none_or(matches) && !drop.is_some_and(matches)
         });
-        let removed = before - profile.functions().len();
-        tool_cli::note(format_args!(
-            "{removed} of {before} functions in the original profile are filtered"
-        ));
     }
 }
 

@@ -22,17 +22,28 @@ pub(super) fn given<'a>(
 pub(super) fn read_symbols(paths: &[OsString]) -> anyhow::Result<SymbolList<'static>> {
     let mut union = Union::default();
     for path in given(paths) {
-        let contents = read_text(path, "a list of names")?;
-        let list = SymbolList::from_text(&contents);
-        union.add(&list.map_err(|error| error.in_input::<symlist::Error>(Source::name(path)))?);
+        let source = open_list(path).with_context(|| Source::name(path))?;
+        union.read_text(source).map_err(|error| error.in_input(Source::name(path)))?;
     }
     Ok(union.finish())
+}
+
+fn open_list(path: &Path) -> anyhow::Result<Source> {
+    let source = Source::open(path)?;
+    match source.kind() {
+        FileKind::Unknown => symlist::check_text(source.head())?,
+        kind @ (FileKind::Elf | FileKind::BinarySampleProfile | FileKind::TextSampleProfile) => {
+            bail!("this is {kind}, not a list of names; profsym list makes one of it")
+        }
+        other => bail!(wrong_kind(other, "a list of names")),
+    }
+    Ok(source)
 }
 
 /// The new name for each old one's GUID, so that MD5 names are found too. The first entry wins.
 pub(super) fn read_renamings(path: &Path) -> anyhow::Result<FxHashMap<Guid, Box<[u8]>>> {
     let mut renamings = FxHashMap::default();
-    for (number, line) in text::lines(&read_text(path, "a remapping file")?) {
+    for (number, line) in text::lines(&read_remapping_file(path)?) {
         let fields: Vec<_> = line.fields_with(|c| c == ' ' || c == '\t').collect();
         match fields[..] {
             _ if line.contains(&b'\r') => bail!(
@@ -53,11 +64,11 @@ pub(super) fn read_renamings(path: &Path) -> anyhow::Result<FxHashMap<Guid, Box<
     Ok(renamings)
 }
 
-fn read_text(path: &Path, expected: &str) -> anyhow::Result<Contents> {
+fn read_remapping_file(path: &Path) -> anyhow::Result<Contents> {
     use FileKind::{BinarySampleProfile, Elf, TextSampleProfile, Utf16Text};
     let contents = Source::open(path).and_then(|source| match source.kind() {
         kind @ (Utf16Text | Elf | BinarySampleProfile | TextSampleProfile) => {
-            Err(wrong_kind(kind, expected))
+            Err(wrong_kind(kind, "a remapping file"))
         }
         _ => source.into_contents(),
     });

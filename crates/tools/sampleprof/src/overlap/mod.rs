@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use rayon::prelude::*;
 use sample_profile::overlap::{Overlap, Pair, Record, overlap};
 use sample_profile::{Function, Kind, Name, Profile, Summary};
-use tool_cli::Source;
+use tool_cli::{Source, Writer};
 
 use crate::args::{CommonArgs, cutoff};
 use crate::input::{Input, Loaded};
@@ -82,7 +82,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     });
     let profiles = loaded.each_mut().map(|loaded| &mut loaded.profile);
     let overlap = timing::phase("compare", || overlap(profiles, thresholds));
-    output.write(|out| {
+    let report = |out: &mut Writer<'_>| {
         let empty: Vec<_> = (0..2).filter(|&side| overlap.program.samples[side] == 0).collect();
         for &side in &empty {
             writeln!(out, "Sum of sample counts for profile {} is 0.", names[side])?;
@@ -92,7 +92,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         }
         report::write_program(out, &overlap, &names)?;
         report::write_functions(out, &overlap, &pick(&overlap, args), args.demangle)
-    })
+    };
+    timing::phase("write", || output.write(report))
 }
 
 fn check_kinds(kinds: Pair<Kind>, names: &Pair<String>) -> anyhow::Result<()> {

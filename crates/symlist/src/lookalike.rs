@@ -1,26 +1,16 @@
-//! A LIST that is text.
+//! Texts that people take for a list of names.
 
-use anyhow::{Context, Result, bail};
 use profile_core::text;
-use symlist::{ReadError, Union};
-use tool_cli::Source;
 
-/// Refuses a text that is something else than a list.
-pub(crate) fn check(source: &Source, name: &str) -> Result<()> {
-    match text::lines(source.head()).take(100).find_map(|(_, line)| not_a_name(line)) {
-        Some(what) => {
-            bail!("{name}: this is {what}, not one name a line; give the ELF file itself")
-        }
-        None => Ok(()),
-    }
-}
+/// What a text is instead of a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("this is {0}, not one name a line; profsym takes the ELF file itself")]
+pub struct Lookalike(&'static str);
 
-/// Adds the list in `source`, which is called `name`, to `union`.
-pub(crate) fn read(source: Source, name: &str, union: &mut Union) -> Result<()> {
-    match union.read_text(source) {
-        Err(ReadError::Line(error)) => Err(error.in_input::<symlist::Error>(name).into()),
-        other => other.with_context(|| name.to_owned()),
-    }
+/// Refuses the text that starts with `head` if it is something else than a list.
+pub fn check_text(head: &[u8]) -> Result<(), Lookalike> {
+    let what = text::lines(head).take(100).find_map(|(_, line)| not_a_name(line));
+    what.map(Lookalike).map_or(Ok(()), Err)
 }
 
 /// What `line` comes from, if that is a file that people take for a list or for a library.
