@@ -44,20 +44,15 @@ pub enum Damage {
 pub struct Records<'a> {
     rest: &'a [u8],
     lines: u64,
-    /// Starts as the file's mode, and takes in the header lines that turn up later.
-    header: Header,
+    mode: Mode,
+    events: BTreeSet<Box<[u8]>>,
     last_name: &'a [u8],
 }
 
 impl<'a> Records<'a> {
     /// Reads `text`, which is from a profile whose header gave `mode`.
     pub fn new(text: &'a [u8], mode: Mode) -> Self {
-        Records {
-            rest: text,
-            lines: 0,
-            header: Header { mode, ..Header::default() },
-            last_name: b"[unknown]",
-        }
+        Records { rest: text, lines: 0, mode, events: BTreeSet::new(), last_name: b"[unknown]" }
     }
 
     /// How many lines were read, which is also the number of the last one within the text.
@@ -67,7 +62,7 @@ impl<'a> Records<'a> {
 
     /// The events on further `no_lbr` lines, as `cat` of several profiles leaves them.
     pub fn into_events(self) -> BTreeSet<Box<[u8]>> {
-        self.header.events
+        self.events
     }
 
     /// Gives `take` the records up to the end, or up to and including a damaged line. This is
@@ -96,7 +91,7 @@ impl<'a> Records<'a> {
     fn record(&mut self, line: &mut Fields<'a>, take: &mut impl FnMut(Record<'a>)) -> Option<()> {
         if let Some(kind) = line.first_kind(FIRST_CODE_DIGIT) {
             let from = line.location(kind, self.last_name)?;
-            if self.header.mode.no_lbr {
+            if self.mode.no_lbr {
                 let count = line.count(Field::Count)?;
                 (self.rest, self.last_name) = (line.end()?, from.name);
                 take(Record::Sample { at: from, count });
@@ -131,10 +126,13 @@ impl<'a> Records<'a> {
         }
         let line = first_line(self.rest);
         self.rest = &self.rest[line.len()..];
-        let mode = self.header.mode;
-        if line.trim_ascii().is_empty() || self.header.add_line(line) {
-            let fits = std::mem::replace(&mut self.header.mode, mode) == mode;
-            return if fits { Ok(()) } else { Err(Damage::MisplacedHeader(mode)) };
+        let mut header = Header { mode: self.mode, ..Header::default() };
+        if line.trim_ascii().is_empty() || header.add_line(line) {
+            if header.mode != self.mode {
+                return Err(Damage::MisplacedHeader(self.mode));
+            }
+            self.events.extend(header.events);
+            return Ok(());
         }
         let (before, after) = line.split_at(position);
         let (field, found) = match after.trim_ascii() {
@@ -196,6 +194,15 @@ mod tests {
         assert_eq!(reread(branches, false), branches);
         let samples = "1 f 4 9\n1 f\t1 4 9\n4 f 8 4 f 20 7\n";
         assert_eq!(reread(samples, true), samples);
+    }
+
+    #[test]
+    fn only_a_header_line_that_fits_adds_its_events() {
+        for no_lbr in [false, true] {
+            let mut records = Records::new(b"no_lbr cycles\n", Mode { no_lbr, bolted: false });
+            assert_eq!(records.read(drop).is_ok(), no_lbr);
+            assert_eq!(records.into_events().len(), usize::from(no_lbr));
+        }
     }
 
     #[test]
