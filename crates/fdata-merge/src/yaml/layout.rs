@@ -47,7 +47,11 @@ impl Layout {
                 let is_near = |block: &&Block| block.id.0.abs_diff(theirs.id.0) <= NEAR;
                 let before = ours[..place].iter().rev().take_while(is_near);
                 let mut near = before.chain(ours[place..].iter().take_while(is_near));
-                near.all(|block| can_coexist(block, theirs, order))
+                // Two blocks that `other` lists itself are no evidence against it.
+                near.all(|block| {
+                    can_coexist(block, theirs, order)
+                        || find(&other.function.blocks, block.id).is_some()
+                })
             })
     }
 

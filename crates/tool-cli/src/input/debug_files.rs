@@ -99,7 +99,7 @@ impl Files for DebugFiles<'_> {
 
     fn release_pages(&self) {
         for file in self.binary.files().chain(&self.package).chain(&self.supplement) {
-            file.contents.release_pages();
+            file.contents.release_pages_of(&file.contents);
         }
     }
 }

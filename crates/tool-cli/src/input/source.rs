@@ -202,14 +202,11 @@ enum Storage {
 }
 
 impl Contents {
-    /// Takes the pages of a mapped file out of this process's memory, until they are touched again.
-    pub fn release_pages(&self) {
-        self.release_pages_of(self);
-    }
-
-    /// Like [`Contents::release_pages`], for `part` alone. Other bytes than these are left alone.
+    /// Takes the pages of `part` out of this process's memory until they are touched again, if it
+    /// lies in a mapped file.
     #[allow(unsafe_code)]
-    pub fn release_pages_of(&self, part: &[u8]) {
+    #[cfg(feature = "elf")]
+    pub(super) fn release_pages_of(&self, part: &[u8]) {
         if let Storage::Mapped(map) = &self.0
             && let Some(offset) = part.as_ptr().addr().checked_sub(map.as_ptr().addr())
             && offset + part.len() <= map.len()

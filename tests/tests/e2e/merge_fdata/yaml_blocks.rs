@@ -32,6 +32,13 @@ fn blocks_are_lined_up_by_offset() {
 }
 
 #[test]
+fn an_input_whose_offsets_step_back_fits_one_that_lists_fewer_blocks() {
+    let (first, last) = ((0, 0, 1, ""), (2, 0x10, 1, ""));
+    let all = layout(3, &[first, (1, 0x20, 1, "exec: 1"), last]);
+    check(&all, &layout(3, &[first, last]), &all, &[]);
+}
+
+#[test]
 fn of_equally_many_blocks_the_lowest_offsets_win() {
     check(
         &layout(4, &[(0, 0, 1, ""), (1, 0x20, 1, "exec: 1")]),
