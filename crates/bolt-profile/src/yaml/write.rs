@@ -21,7 +21,8 @@ impl Profile {
             End,
         }
         let rows = |f: &&Function| {
-            4 + 2 * f.blocks.len() + f.calls.len() + f.probes.len() + f.inline_tree.len()
+            let head = 4 + f.name.len() / 64;
+            head + 2 * f.blocks.len() + f.calls.len() + f.probes.len() + f.inline_tree.len()
         };
         let functions =
             profile_core::batches(self.functions.iter(), PIECE_ROWS, rows).map(Piece::Functions);
@@ -276,8 +277,12 @@ impl Text<'_> {
 
     /// Quotes where LLVM would, and where a YAML 1.1 library would not see a string.
     fn string(&mut self, string: &[u8]) {
-        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-^., \t".contains(byte);
-        if string.iter().all(is_plain) && !is_special(string) {
+        // Without an early exit this loop is vectorized.
+        let is_plain = string.iter().fold(true, |all, &byte| {
+            let is_mark = b"_-^., \t".iter().fold(false, |any, &mark| any | (mark == byte));
+            all & (byte.is_ascii_alphanumeric() | is_mark)
+        });
+        if is_plain && !is_special(string) {
             self.0.extend_from_slice(string);
         } else if string.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
             self.raw("'").0.extend(string.replace("'", "''"));
