@@ -191,14 +191,13 @@ impl<'a, I: Inputs + ?Sized> stream::Parser for InputParser<'a, I> {
 
     fn parse(&self, collector: &mut Collector<'a>, chunk: Chunk<'_>) -> Remarks {
         let mut records = Records::new(chunk.text, self.mode);
-        let (mut remarks, mut names) =
-            (Remarks::default(), Vec::with_capacity(chunk.text.len() / 256));
+        let (mut remarks, mut names) = (Remarks::default(), collector.pending_names());
         while let Err(damage) = collector.collect(&mut records, &mut names) {
             remarks.damaged += 1;
             remarks.first_damage.get_or_insert((records.lines(), damage));
         }
-        remarks.has_records = !names.is_empty();
-        collector.deliver(&names, self.merge.inputs.weight(self.id));
+        remarks.has_records = !collector.is_empty();
+        collector.deliver(names, self.merge.inputs.weight(self.id));
         Remarks { lines: records.lines(), events: records.into_events(), ..remarks }
     }
 

@@ -146,14 +146,32 @@ pub(super) struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    /// Takes records up to the end, or up to and including a damaged line. Their names are looked
-    /// up together later, so for now they refer to places in `names`.
+    /// Where the names of a chunk wait to be looked up together, if that pays. Among few names it is
+    /// quicker to look each up while the parser has it at hand.
+    pub(super) fn pending_names<'text>(&self) -> Option<Vec<&'text [u8]>> {
+        (!self.totals.names.is_small()).then(Vec::new)
+    }
+
+    /// Whether nothing was collected since the last delivery.
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Takes records up to the end, or up to and including a damaged line. With `pending` names,
+    /// their ids are places in that list until they are delivered.
     pub(super) fn collect<'text>(
         &mut self,
         records: &mut Records<'text>,
-        names: &mut Vec<&'text [u8]>,
+        pending: &mut Option<Vec<&'text [u8]>>,
     ) -> Result<(), Damage> {
-        let (mut name, mut function): (&[u8], _) = (&[], 0);
+        let mut id_of = |name| match pending {
+            Some(names) => {
+                names.push(name);
+                NameId(names.len() as u32 - 1)
+            }
+            None => self.totals.names.intern(name),
+        };
+        let (mut name, mut function): (&[u8], _) = (&[], NameId::default());
         records.read(
             #[inline(always)]
             |record| {
@@ -165,15 +183,11 @@ impl Collector<'_> {
                     Record::Memory { at, data, count } => (true, at, data, 0, count),
                 };
                 if !std::ptr::eq(from.name, name) {
-                    (name, function) = (from.name, names.len() as u32);
-                    names.push(name);
-                    self.runs.push(Run { function, start: self.entries.len() as u32, end: 0 });
+                    (name, function) = (from.name, id_of(from.name));
+                    let start = self.entries.len() as u32;
+                    self.runs.push(Run { function: function.0, start, end: 0 });
                 }
-                let mut to_name = NameId(function);
-                if !std::ptr::eq(to.name, name) {
-                    to_name = NameId(names.len() as u32);
-                    names.push(to.name);
-                }
+                let to_name = if std::ptr::eq(to.name, name) { function } else { id_of(to.name) };
                 let key = Key {
                     offset: from.offset,
                     to_offset: to.offset,
@@ -188,10 +202,13 @@ impl Collector<'_> {
     }
 
     /// Hands on what was collected, times `weight`, and adds up this thread's own shard.
-    pub(super) fn deliver(&mut self, names: &[&[u8]], weight: Weight) {
+    pub(super) fn deliver(&mut self, pending: Option<Vec<&[u8]>>, weight: Weight) {
         let Collector { totals, entries, outboxes, spare, .. } = self;
-        let ids = totals.names.intern_all(names);
-        entries.iter_mut().for_each(|entry| entry.key.to_name = ids[entry.key.to_name.index()]);
+        if let Some(names) = pending {
+            let ids = totals.names.intern_all(&names);
+            entries.iter_mut().for_each(|entry| entry.key.to_name = ids[entry.key.to_name.index()]);
+            self.runs.iter_mut().for_each(|run| run.function = ids[run.function as usize].0);
+        }
         if weight != UNWEIGHTED {
             let mut adder = Adder::default();
             for entry in &mut *entries {
@@ -204,7 +221,7 @@ impl Collector<'_> {
         let shards = outboxes.len() as u32;
         let ends = self.runs.iter().skip(1).map(|run| run.start).chain([entries.len() as u32]);
         for (run, end) in self.runs.iter().zip(ends) {
-            let NameId(id) = ids[run.function as usize];
+            let id = run.function;
             outboxes[(id % shards) as usize].push(Run { function: id / shards, end, ..*run });
         }
         for (number, (shard, runs)) in totals.shards.iter().zip(outboxes).enumerate() {

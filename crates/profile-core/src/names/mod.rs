@@ -70,6 +70,11 @@ impl<T: Default> NameTable<T> {
         ids
     }
 
+    /// Whether the names so far fit a core's cache, so that [`NameTable::intern_all`] gains nothing.
+    pub fn is_small(&self) -> bool {
+        self.entries.count() < 1 << 14
+    }
+
     /// The value that goes with a name.
     #[inline]
     pub fn value(&self, id: NameId) -> &T {

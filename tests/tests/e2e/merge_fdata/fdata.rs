@@ -136,3 +136,12 @@ fn functions_are_ranked() {
         "Functions sorted by sample count:\nf : 3\n"
     );
 }
+
+/// Their names are looked up in batches once there are many.
+#[test]
+fn many_functions_add_up_like_few() {
+    let line = |n: u32, count| format!("1 f{n:05} 4 1 f{:05} 0 0 {count}\n", n * 7 % 40_000);
+    let once: String = (0..40_000).rev().map(|n| line(n, 1)).collect();
+    let twice: String = (0..40_000).map(|n| line(n, 2)).collect();
+    assert!(harness::Sandbox::with(&[("a", &once)]).run("merge-fdata a a").succeeds() == twice);
+}
