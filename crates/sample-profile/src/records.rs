@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use parking_lot::Mutex;
 use profile_core::count::Adder;
-use profile_core::wish_for_huge_pages;
+use profile_core::large_vec;
 use rustc_hash::FxBuildHasher;
 
 use crate::Function;
@@ -83,8 +83,7 @@ impl Records {
     /// The totals in no order, and whether a count saturated.
     pub(crate) fn into_functions(mut self) -> (Vec<Function>, bool) {
         let count = self.shards.iter_mut().map(|shard| shard.0.get_mut().sums.len()).sum();
-        let mut functions = Vec::with_capacity(count);
-        wish_for_huge_pages(functions.spare_capacity_mut());
+        let mut functions = large_vec(count);
         let (mut scratch, mut adder) = (Function::default(), Adder::default());
         let sums = self.shards.into_iter().flat_map(|shard| shard.0.into_inner().sums);
         functions.extend(sums.map(|sum| sum.finish(&mut scratch, &mut adder)));

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use profile_core::{FileKind, InputId, Inputs};
 use rayon::prelude::*;
 use symlist::{Batch, Md5Table, SymbolList, Union};
-use tool_cli::{Binary, Contents, InputArgs, InputList, Output, Source, wrong_kind};
+use tool_cli::{Binary, Contents, InputArgs, InputList, Output, wrong_kind};
 
 use crate::stored::{Profile, no_list};
 use crate::{ElfArgs, binary};
@@ -134,6 +134,6 @@ impl Lists {
 pub(crate) fn open_all(paths: &[PathBuf], output: &Output) -> Result<InputList> {
     let inputs =
         InputList::new(InputArgs { inputs: paths.into(), ..InputArgs::default() }, output)?;
-    ensure!(inputs.count() > 0, "{}: the directory holds no file", Source::name(&paths[0]));
+    inputs.check_has_files()?;
     Ok(inputs)
 }

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::NameId;
-use crate::{prefetch_one, wish_for_huge_pages};
+use crate::{large_vec, prefetch_one};
 
 const FIRST_LEN: usize = 1 << 10;
 
@@ -109,8 +109,7 @@ impl Table<'_> {
 }
 
 fn empty_slots(len: usize) -> Box<[AtomicU64]> {
-    let mut slots = Vec::with_capacity(len);
-    wish_for_huge_pages(slots.spare_capacity_mut());
+    let mut slots = large_vec(len);
     slots.resize_with(len, AtomicU64::default);
     slots.into()
 }

@@ -154,9 +154,15 @@ impl InputList {
         Source::check_stdin_once(other_files.chain(self.takes_stdin.then_some(Path::new("-"))))
     }
 
+    /// Fails if the directories and lists gave no file.
+    pub fn check_has_files(&self) -> anyhow::Result<()> {
+        ensure!(!self.files.is_empty(), "no usable input: there is no file in {}", self.searched);
+        Ok(())
+    }
+
     /// Ends the reading: warns of the inputs that were empty, and fails if there were no others.
     pub fn finish(self) -> anyhow::Result<()> {
-        ensure!(!self.files.is_empty(), "no usable input: there is no file in {}", self.searched);
+        self.check_has_files()?;
         match self.into_empty() {
             (true, _, names) => bail!("no usable input: all are empty ({names})"),
             (false, count, names) => warn_of_empty(count, &names),

@@ -29,3 +29,35 @@ impl<W: Write> Write for BlockWriter<W> {
         self.0.flush()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Keeps each write apart.
+    struct Writes<'a>(&'a mut Vec<Vec<u8>>);
+
+    impl Write for Writes<'_> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.push(bytes.into());
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn all_writes_but_the_last_are_whole_blocks() {
+        let lens = [1, BLOCK - 1, 3 * BLOCK + 7, BLOCK, 0, 2 * BLOCK - 7, BLOCK, 5];
+        let pieces: Vec<_> = (0u8..).zip(lens).map(|(byte, len)| vec![byte; len]).collect();
+        let mut writes = Vec::new();
+        let mut out = BlockWriter::new(Writes(&mut writes));
+        pieces.iter().for_each(|piece| out.write_all(piece).unwrap());
+        out.flush().unwrap();
+        drop(out);
+        assert!(writes.concat() == pieces.concat());
+        assert!(writes.iter().rev().skip(1).all(|write| write.len() % BLOCK == 0));
+    }
+}

@@ -36,9 +36,15 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    /// The output that was asked for; see [`Output::new`].
+    /// The output that `-o` names; without a path, or with `-`, standard output.
+    ///
+    /// A file that cannot be created fails here, before hours of work go into it.
     pub fn open(&self) -> anyhow::Result<Output> {
-        Output::new(self.output.as_deref())
+        let output = Output::at(self.output.as_deref())?;
+        if TRACE.get().is_some_and(|trace| trace.collides_with(&output)) {
+            bail!(UsageError(format!("{}: two outputs cannot go to one file", output.name)));
+        }
+        Ok(output)
     }
 }
 
@@ -65,17 +71,6 @@ impl Output {
     pub fn stdout() -> Output {
         let existing = stdout_file().and_then(|file| file.metadata()).ok();
         Output { name: "<stdout>".into(), destination: Destination::Stdout, existing }
-    }
-
-    /// The output that `-o` names; without a path, or with `-`, standard output.
-    ///
-    /// A file that cannot be created fails here, before hours of work go into it.
-    pub fn new(path: Option<&Path>) -> anyhow::Result<Output> {
-        let output = Output::at(path)?;
-        if TRACE.get().is_some_and(|trace| trace.collides_with(&output)) {
-            bail!(UsageError(format!("{}: two outputs cannot go to one file", output.name)));
-        }
-        Ok(output)
     }
 
     /// The output of `--time-trace`, which no result may share.

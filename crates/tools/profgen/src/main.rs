@@ -24,7 +24,7 @@ use crate::stats::Stats;
 fn main() -> ExitCode {
     tool_cli::run(|args: Args| {
         args.check()?;
-        let output = Output::new(args.output.as_deref())?;
+        let output = args.output.open()?;
         if args.stages.dump_samples {
             dump::dump(&args, output)?;
             return Ok(ExitCode::SUCCESS);
@@ -45,8 +45,9 @@ fn main() -> ExitCode {
 fn run(args: &Args, path: &Path, output: Output, stats: &mut Stats) -> Result<()> {
     let format =
         (!args.stages.skip_symbolization).then(|| args.format.check(&output)).transpose()?;
-    let binary = Binary::open(path, args.lookup.debug_binary.as_deref())?;
-    let (image, files) = (binary.image()?, DebugFiles::new(&binary, args.lookup.dwp.as_deref())?);
+    let binary = Binary::open(path, args.lookup.binary.debug_binary.as_deref())?;
+    let (image, files) =
+        (binary.image()?, DebugFiles::new(&binary, args.lookup.dwarf.dwp.as_deref())?);
     let explain = |error| match error {
         Error::NeedsLines => anyhow!("{}: {error}; give --use-dwarf-correlation", binary.name()),
         _ => anyhow::Error::new(error).context(binary.name().to_owned()),

@@ -9,7 +9,7 @@ use clap::{ArgAction, ArgGroup, Parser, value_parser};
 use profile_gen::{Correlation, CountOptions, Options, Threshold};
 use sample_cli::FormatArgs;
 use sample_profile::Summary;
-use tool_cli::UsageError;
+use tool_cli::{BinaryArgs, DwarfArgs, OutputArgs, UsageError};
 
 use self::contexts::ContextArgs;
 use self::missing::MissingArgs;
@@ -38,15 +38,14 @@ pub(crate) struct Args {
     #[arg(long = "binary", value_name = "FILE")]
     pub(crate) program: Option<PathBuf>,
 
-    /// Write to FILE instead of standard output
-    #[arg(short, long, value_name = "FILE")]
-    pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) output: OutputArgs,
 
     #[command(flatten)]
     pub(crate) inputs: InputArgs,
 
     #[command(flatten)]
-    pub(crate) lookup: BinaryArgs,
+    pub(crate) lookup: LookupArgs,
 
     #[command(flatten)]
     profile: ProfileArgs,
@@ -105,14 +104,12 @@ pub(crate) struct InputArgs {
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Binary", about = None, long_about = None)]
-pub(crate) struct BinaryArgs {
-    /// Take symbols and DWARF from FILE [default: found by build id or debug link]
-    #[arg(long, value_name = "FILE")]
-    pub(crate) debug_binary: Option<PathBuf>,
+pub(crate) struct LookupArgs {
+    #[command(flatten)]
+    pub(crate) binary: BinaryArgs,
 
-    /// Take split DWARF from FILE [default: BINARY.dwp, else the .dwo files]
-    #[arg(long, value_name = "FILE")]
-    pub(crate) dwp: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) dwarf: DwarfArgs,
 
     /// The binary is a Linux kernel
     #[arg(long)]
